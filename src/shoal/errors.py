@@ -1,0 +1,13 @@
+"""The errors and warnings that Shoal raises on purpose."""
+
+
+class ShoalError(ValueError):
+    """Bad input or a bad request. The message is one line that names the cause."""
+
+
+class Cancelled(Exception):
+    """A progress callback asked for the work to stop."""
+
+
+class ShoalWarning(UserWarning):
+    """The result stands, but something about it needs the user's attention."""

@@ -1,0 +1,1 @@
+"""Graphs: neighbour graphs of rows, networks, and the methods that stand on them."""
