@@ -8,6 +8,8 @@ MAX_NESTING = 32
 # Tables pack 3 to 30 times, and those that are nearly all zeros a few hundred times.
 UNPACKED_ALWAYS_ALLOWED = 1 << 30
 MAX_UNPACKED_RATIO = 500
+EMPTY_CELLS_ALWAYS_ALLOWED = 50_000_000
+MAX_CELLS_PER_VALUE = 100
 
 
 def check_columns(count: int) -> None:
@@ -22,6 +24,15 @@ def check_unpacked(unpacked: int, packed: int) -> None:
         raise ShoalError(
             f"It unpacks to over {UNPACKED_ALWAYS_ALLOWED >> 20:,} MB and over "
             f"{MAX_UNPACKED_RATIO} times its size, which is the limit. Unpack it yourself first."
+        )
+
+
+def check_density(cells: int, filled: int) -> None:
+    """Refuse a few values that would spread over a huge grid."""
+    if cells > max(EMPTY_CELLS_ALWAYS_ALLOWED, MAX_CELLS_PER_VALUE * filled):
+        raise ShoalError(
+            f"Its {filled:,} values are scattered over {cells:,} cells; the limit is "
+            f"{MAX_CELLS_PER_VALUE} cells for each value."
         )
 
 

@@ -105,13 +105,15 @@ class Table:
         return source
 
     def numbers(self, name: str) -> np.ndarray:
-        """A number or boolean column as a 1-D array, with NaN for gaps. It may be read-only."""
+        """A column of numbers, booleans or digits, with NaN for gaps. It may be read-only."""
         source = self._source(name)
         if isinstance(source, np.ndarray):
             return source
-        if self._by_name[name].type not in ("number", "boolean"):
-            raise ShoalError(f"Column {name!r} holds {self._by_name[name].type}, not numbers.")
-        return to_numbers(source)
+        try:
+            return to_numbers(source)
+        except pa.ArrowException:
+            kind = self._by_name[name].type
+            raise ShoalError(f"Column {name!r} is of type {kind}, not number.") from None
 
     def matrix(self, names: Sequence[str]) -> np.ndarray:
         """The named columns as a 2-D array in C order.
@@ -133,7 +135,7 @@ class Table:
         single = all(_is_float32(source) for source in sources)
         for name in names:
             if self._by_name[name].type not in ("number", "boolean"):
-                self.numbers(name)
+                self.numbers(name)  # raises, unless its text is all digits
         out = np.empty((self.n_rows, len(names)), np.float32 if single else np.float64)
         # A band of rows at a time, so that the strided writes stay in the cache.
         step = max(4096, (1 << 18) // max(1, len(names)))

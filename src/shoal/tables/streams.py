@@ -1,0 +1,113 @@
+"""The bytes of a text file, unpacked, and what one quick pass over them shows."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from shoal import progress
+from shoal.errors import ShoalError
+from shoal.tables.limits import check_unpacked
+from shoal.tables.table import listed
+
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_CHUNK = 1 << 20
+_EVIDENCE = 1 << 16
+_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text file, its encoding, and how many double quotes it has."""
+
+    path: Path
+    encoding: str
+    quotes: int
+    notes: list[str]
+
+    def open(self) -> io.TextIOWrapper:
+        """The decoded file, with its line ends as they are."""
+        codec = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        return io.TextIOWrapper(open_bytes(self.path), codec, newline="")
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    """Open a file, unpacking it if its first bytes say that it is compressed."""
+    with path.open("rb") as file:
+        start = file.read(10)
+    unpackers: dict[bytes, Any] = {
+        rb"\x1f\x8b": gzip.open,
+        rb"BZh[1-9]1AY&SY": bz2.open,
+        rb"\xfd7zXZ": lzma.open,
+        rb"\x28\xb5\x2f\xfd": lambda path: pa.CompressedInputStream(path.open("rb"), "zstd"),
+        rb"PK\x03\x04": _open_member,
+    }
+    for magic, unpack in unpackers.items():
+        if re.match(magic, start):
+            return unpack(path)
+    return path.open("rb")
+
+
+def only_member(archive: zipfile.ZipFile) -> str:
+    """The name of the one file in a zip archive."""
+    names = [n for n in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", n)]
+    if len(names) != 1:
+        raise ShoalError(f"It holds {len(names)} files ({listed(names)}). Unzip the one you want.")
+    return names[0]
+
+
+def _open_member(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        if any(member.flag_bits & 1 for member in archive.infolist()):
+            raise ShoalError("It is protected by a password. Unzip it first.")
+        return archive.open(only_member(archive))
+
+
+def chunks(path: Path) -> Iterator[bytes]:
+    """The unpacked bytes in pieces, up to the limit on unpacked size."""
+    packed, unpacked = path.stat().st_size, 0
+    with open_bytes(path) as file:
+        while chunk := file.read(_CHUNK):
+            unpacked += len(chunk)
+            check_unpacked(unpacked, packed)
+            progress.report("reading")
+            yield chunk
+
+
+def survey(path: Path, encoding: str | None) -> Text:
+    """Pass over the whole file once: its first accented letter may be in the last row."""
+    quotes, evidence = 0, b""
+    for place, chunk in enumerate(chunks(path)):
+        quotes += chunk.count(b'"') if b'"' in chunk else 0
+        if place == 0 and (chunk.startswith(_BYTE_ORDER_MARKS[:2]) or b"\0" in chunk[:64]):
+            evidence = chunk  # two or four bytes a letter, which cannot be cut at line ends
+        elif len(evidence) < _EVIDENCE and not chunk.isascii():
+            evidence += _accented_lines(chunk, is_first=place == 0)
+    if encoding is not None or not evidence:
+        return Text(path, encoding or "utf-8", quotes, [])
+    encoding = _encoding_of(evidence)
+    note = f"The text is read as {encoding}. If letters look wrong, give --encoding."
+    return Text(path, encoding, quotes, [] if encoding.startswith("utf") else [note])
+
+
+def _accented_lines(chunk: bytes, is_first: bool) -> bytes:
+    lines = chunk.splitlines(keepends=True)
+    whole = lines[(0 if is_first else 1) : (-1 if len(chunk) == _CHUNK else None)]
+    return b"".join(dict.fromkeys(line for line in whole if not line.isascii()))
+
+
+def _encoding_of(evidence: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(evidence, preemptive_behaviour=False).best()
+    if best is None:
+        raise ShoalError("It is not text, or its encoding is unusual: name that with --encoding.")
+    return best.encoding.replace("_", "-")
