@@ -8,7 +8,7 @@ import pytest
 import scipy.io
 
 from shoal import progress
-from shoal.errors import Cancelled, ShoalError
+from shoal.errors import Cancelled, ShoalError, ShoalWarning
 from shoal.graph import edge_lists
 from shoal.graph.edge_lists import read_graph
 
@@ -60,6 +60,7 @@ def path_through(*nodes, weights=(1, 1)):
         "1 2 1217567877\n2 30 1217573801\n",
         "1 2 2020-01-05\n2 30 2020-01-06\n",
         "1 2\n2 1\n1 2\n30 30\n30 2\n",
+        "1E+00,2\n2,3.0E+01\n",
         "1,2.0\n2,30.0\n",
         "1 2 {}\n2 30 {}\n",
     ],
@@ -81,6 +82,7 @@ def test_layouts_give_the_same_network(read, text):
         ("007 7\n7 -3\n", ("007", 7, -3)),
         ("NA,null\nnull,1.10\n", ("NA", "null", "1.10")),
         ("#a,#b\n# a comment\n#b,#c\n", ("#a", "#b", "#c")),
+        ("a Zoë\nZoe\u0308 b\n", ("a", "Zoë", "b")),
         ("n1 n2\nn2 n3\n", ("n1", "n2", "n3")),
         ("ann 2\n2 30\n", ("ann", 2, 30)),
         (f"5 {10**17}\n{10**17} 9\n", (5, 10**17, 9)),
@@ -137,6 +139,7 @@ def test_packed_and_wide_text(read, pack):
         ("1 2\n2 3\n3 4 5\n", "Line 3 .* 3 fields, not 2"),
         ("1 2 1\n2 3 1\n3 4\n", "Line 3 .* 2 fields, not 3"),
         ("a,b\n,c\nc,d\n", "Line 2 .* a node is missing"),
+        ("1,2\n2,3\n3,NA\n", "Line 3 .* a node is missing"),
         ("1 2 1\n2 3 heavy\n3 4 1\n", "Line 2 .* weight 'heavy'"),
         ("1 2 1\n2 3 -1\n", "Line 2 .* weight '-1'"),
         ("a b nan\nc d 1\nd e 2\n", "Line 1 .* weight 'nan'"),
@@ -155,6 +158,13 @@ def test_packed_and_wide_text(read, pack):
 def test_faults_are_named(read, text, message):
     with pytest.raises(ShoalError, match=f"Cannot read edges.txt.*{message}"):
         read(text)
+
+
+def test_suspect_ids_are_kept_apart_with_a_warning(read):
+    with pytest.warns(ShoalWarning, match="'Ann' and 'ANN'"):
+        assert read("Ann bob\nbob ANN\n") == path_through("Ann", "bob", "ANN")
+    with pytest.warns(ShoalWarning, match="'Total' is not"):
+        read("".join(f"{node} {node + 1}\n" for node in range(20)) + "Total 20\n")
 
 
 def test_missing_file(tmp_path):

@@ -44,10 +44,10 @@ class Layout:
     width: int
     ends: tuple[int, int]
     weight: int | None
-    weight_name: str | None
     decimal: str
     comment: str  # a pattern for the start of a comment line
     has_attributes: bool
+    is_numbered: bool  # whether most ids are numbers
 
 
 def find_layout(lines: Sequence[str], weights: bool | str | None, options: ReadOptions) -> Layout:
@@ -77,9 +77,9 @@ def find_layout(lines: Sequence[str], weights: bool | str | None, options: ReadO
     if weights is None and separator == BLANKS and not names and weight is None and width > 2:
         _check_ids_have_no_blanks(body)
     decimal = options.decimal or ("." if weight is None else _decimal_mark(body, weight))
-    name = None if weight is None else names[weight] if names else f"column {weight + 1}"
+    is_numbered = all(_most(_column(body, end), _is_number) for end in ends)
     return Layout(
-        separator, body[0][0], width, ends, weight, name, decimal, comment, has_attributes
+        separator, body[0][0], width, ends, weight, decimal, comment, has_attributes, is_numbered
     )
 
 

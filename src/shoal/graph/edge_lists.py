@@ -14,16 +14,9 @@ import pyarrow.compute as pc
 
 from shoal import progress
 from shoal.errors import ShoalError
-from shoal.graph import edge_layout
+from shoal.graph import edge_layout, node_ids
 from shoal.graph.edge_layout import BLANKS, Layout
-from shoal.graph.network import (
-    WHOLE_NUMBER,
-    Graph,
-    as_objects,
-    directed_matrix,
-    first_bad_weight,
-    number_whole_ids,
-)
+from shoal.graph.network import Graph, directed_matrix, first_bad_weight
 from shoal.rows.threads import in_order
 from shoal.tables import limits
 from shoal.tables.formats import blaming, format_of
@@ -35,7 +28,6 @@ from shoal.tables.table import counted
 
 _BLOCK_CHARACTERS = 1 << 21
 _SAMPLE_LINES = 1000
-_WHOLE_AS_FLOAT = re.compile(r"-?(?:0|[1-9]\d*)\.0+|-?\d\.\d+e\+\d\d")
 _OTHER_FORMATS = {
     "GML": r"(?m)^\s*graph\s*\[",
     "GraphML or GEXF": r"^\s*<(?:\?xml|graphml|gexf)",
@@ -176,10 +168,10 @@ def _parse(number: int, text: str, layout: Layout) -> _Edges:
     numbers, lines = _edge_lines(number, text, layout)
     rows = _split(lines, text, layout.separator)
     _check_widths(rows, numbers, lines, layout)
-    ends = [_field(rows, index, layout) for index in layout.ends]
+    ends = [node_ids.compact(_field(rows, index, layout)) for index in layout.ends]
     for end in ends:
-        if (empty := pc.index(end, "").as_py()) >= 0:
-            raise _malformed(numbers, lines, empty, "a node is missing")
+        if (bad := node_ids.first_missing(end, layout.is_numbered)) is not None:
+            raise _malformed(numbers, lines, bad, "a node is missing")
     weights = None
     if layout.weight is not None:
         written = _field(rows, layout.weight, layout)
@@ -187,7 +179,7 @@ def _parse(number: int, text: str, layout: Layout) -> _Edges:
         if (bad := first_bad_weight(weights)) is not None:
             cause = f"the weight {written[bad].as_py()[:30]!r} is not a number of 0 or more"
             raise _malformed(numbers, lines, bad, cause, " To ignore weights, give --no-weights.")
-    return _Edges(_as_ids(ends[0]), _as_ids(ends[1]), weights)
+    return _Edges(ends[0], ends[1], weights)
 
 
 def _edge_lines(number: int, text: str, layout: Layout) -> tuple[np.ndarray, pa.Array]:
@@ -228,7 +220,8 @@ def _check_widths(rows: pa.ListArray, numbers: np.ndarray, lines: pa.Array, layo
     if is_bad.any():
         bad = int(is_bad.argmax())
         cause = f"it has {counted(int(widths[bad]), 'field')}, not {layout.width}"
-        advice = " If it is a title, give --skip." if numbers[bad] == layout.first_line else ""
+        may_be_title = numbers[bad] == layout.first_line and widths[bad] == 1
+        advice = " If it is a title, give --skip." if may_be_title else ""
         raise _malformed(numbers, lines, bad, cause, advice)
 
 
@@ -253,16 +246,6 @@ def _as_weights(written: pa.Array, decimal: str) -> np.ndarray:
     return read_digits(pa.chunked_array([written]), decimal).to_numpy().astype(np.float64)
 
 
-def _as_ids(written: pa.Array) -> np.ndarray | pa.Array:
-    """Whole numbers, if that loses nothing of how the ids were written; otherwise the text."""
-    if not pc.all(pc.ascii_is_decimal(written)).as_py():
-        return written
-    lengths = pc.binary_length(written).to_numpy()
-    if lengths.max() > 18 or (lengths[np.asarray(pc.starts_with(written, "0"))] > 1).any():
-        return written
-    return written.cast(pa.int32() if lengths.max() < 10 else pa.int64()).to_numpy()
-
-
 def _assemble(parts: list[_Edges]) -> Graph:
     """Join the blocks, which it empties as it goes: a large network has no room for two copies."""
     parts[:] = [part for part in parts if len(part.sources)]
@@ -270,34 +253,9 @@ def _assemble(parts: list[_Edges]) -> Graph:
     weights = None if parts[0].weights is None else np.concatenate([p.weights for p in parts])
     parts.clear()
     progress.report("indexing edges")
-    is_numbered = all(isinstance(end, np.ndarray) for end in ends)
-    ids = number_whole_ids(ends) if is_numbered else _number_text_ids(ends)
+    ids = node_ids.number_written(ends)
     ends = np.split(np.concatenate(ends), 2)
     pa.default_memory_pool().release_unused()
     matrix = directed_matrix(ends, weights, len(ids))
     del ends, weights
     return Graph.from_directed(ids, matrix)
-
-
-def _number_text_ids(parts: list) -> np.ndarray:
-    """Replace each array of ids by their indices among the distinct ids; give those."""
-    met = pa.chunked_array([pa.array(part).cast(pa.large_string()) for part in parts])
-    parts.clear()
-    met = met.dictionary_encode()
-    parts += [chunk.indices.to_numpy() for chunk in met.chunks]
-    written = met.chunk(met.num_chunks - 1).dictionary
-    is_whole = pc.match_substring_regex(written, f"^(?:{WHOLE_NUMBER})$").to_pylist()
-    ids = [int(n) if whole else n for n, whole in zip(written.to_pylist(), is_whole, strict=True)]
-    if all(isinstance(node, int) or _is_whole_as_float(node) for node in ids):
-        # NumPy and data frames write 7 as 7.0, even in one column only: both are the same node.
-        numbers = [node if isinstance(node, int) else int(float(node)) for node in ids]
-        distinct, index = np.unique(as_objects(numbers), return_inverse=True)
-        parts[:] = [index.astype(np.int32)[part] for part in parts]
-        return distinct
-    return as_objects(ids)
-
-
-def _is_whole_as_float(text: str) -> bool:
-    if not _WHOLE_AS_FLOAT.fullmatch(text):
-        return False
-    return float(text).is_integer() and abs(float(text)) < 2**53

@@ -1,7 +1,5 @@
 """A network held for local queries: its edges in compressed rows, and its nodes' own ids."""
 
-import operator
-import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -9,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from shoal.errors import ShoalError
+from shoal.graph.node_ids import as_objects, as_whole, number_whole, respelled
 from shoal.kernels.communities import Adjacency
 
-WHOLE_NUMBER = r"0|-?[1-9][0-9]{0,99}"  # as Python would print it, so that no spelling is lost
 _MOST_NODES = 2**31 - 1
 _MISSING_ID = "An edge has a missing node id."
 
@@ -75,7 +73,9 @@ class Graph:
         self.n_nodes, self.n_edges = len(ids), matrix.nnz // 2
         self.is_weighted = not matrix.data.min() == matrix.data.max() == 1
         self.adjacency = _adjacency(matrix, self.is_weighted)
-        self._positions = dict(zip(ids, range(len(ids)), strict=True)) if _is_named(ids) else None
+        self._positions = (
+            dict(zip(ids, range(len(ids)), strict=True)) if ids.dtype == object else None
+        )
 
     def __repr__(self) -> str:
         weighted = "weighted " if self.is_weighted else ""
@@ -88,10 +88,10 @@ class Graph:
         """The index of a node in `ids`, or None. The text "7" also finds the node 7."""
         if self._positions is not None:
             try:
-                return self._positions.get(node, self._positions.get(_respelled(node)))
+                return self._positions.get(node, self._positions.get(respelled(node)))
             except TypeError:  # not hashable, so not an id
                 return None
-        number = _as_whole(_respelled(node) if isinstance(node, str) else node)
+        number = as_whole(respelled(node) if isinstance(node, str) else node)
         if number is None or not -(2**63) <= number < 2**63:
             return None
         if 0 <= number < self.n_nodes and self.ids.item(number) == number:
@@ -130,54 +130,10 @@ def directed_matrix(
     return matrix
 
 
-def number_whole_ids(parts: list[np.ndarray]) -> np.ndarray:
-    """Replace each array of whole-number ids by their ranks among all ids; give the ids."""
-    low, high = min(int(p.min()) for p in parts), max(int(p.max()) for p in parts)
-    if low >= 0 and high < 2 * sum(map(len, parts)):  # dense enough for a table to beat a sort
-        is_used = np.zeros(high + 1, bool)
-        for part in parts:
-            is_used[part] = True
-        ids = np.flatnonzero(is_used)
-        rank = (np.cumsum(is_used, dtype=np.int32) - 1).take
-    else:
-        import pyarrow as pa
-
-        met = pa.chunked_array([part.astype(np.int64, copy=False) for part in parts])
-        met = met.dictionary_encode()
-        ids, ranks = np.unique(met.chunk(met.num_chunks - 1).dictionary, return_inverse=True)
-        parts[:] = [chunk.indices.to_numpy() for chunk in met.chunks]
-        rank = ranks.astype(np.int32).take
-    for index, part in enumerate(parts):
-        parts[index] = rank(part)
-    return ids.astype(np.int64, copy=False)
-
-
 def first_bad_weight(weights: np.ndarray) -> int | None:
     """The index of the first weight that is negative, infinite or missing."""
     is_good = (weights >= 0) & (weights < np.inf)
     return None if is_good.all() else int(is_good.argmin())
-
-
-def as_objects(items: Sequence[Any]) -> np.ndarray:
-    """A flat array of Python objects, even where they are tuples."""
-    return np.fromiter(items, object, len(items))
-
-
-def _is_named(ids: np.ndarray) -> bool:
-    return ids.dtype == object
-
-
-def _as_whole(value: Any) -> int | None:
-    if isinstance(value, float | np.floating):
-        return int(value) if value.is_integer() else None
-    return operator.index(value) if isinstance(value, int | np.integer) else None
-
-
-def _respelled(node: Any) -> Any:
-    """7 for "7" and "7" for 7: a command line cannot tell the two apart."""
-    if isinstance(node, str):
-        return int(node) if re.fullmatch(WHOLE_NUMBER, node) else node
-    return str(node) if isinstance(node, int | np.integer) else node
 
 
 def _adjacency(matrix: sp.csr_array, is_weighted: bool) -> Adjacency:
@@ -235,7 +191,7 @@ def _from_rows(edges: Any) -> tuple[np.ndarray, sp.csr_array]:
     ends = columns[:2]
     if all(map(_holds_whole_numbers, ends)):
         ends = [end if end.dtype.kind == "i" else end.astype(np.int64) for end in ends]
-        ids = number_whole_ids(ends)
+        ids = number_whole(ends)
     else:
         position: dict[Hashable, int] = {}
         ends = [
@@ -275,5 +231,5 @@ def _holds_whole_numbers(column: np.ndarray) -> bool:
 def _plain_id(node: Any) -> Hashable:
     if node is None or (isinstance(node, float) and np.isnan(node)):
         raise ShoalError(_MISSING_ID)
-    whole = _as_whole(node)
+    whole = as_whole(node)
     return node if whole is None else whole

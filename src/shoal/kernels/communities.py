@@ -19,10 +19,9 @@ _REACH = 35.0  # edges that one step may read, for each edge of a seed
 _WIDE_REACH = 250_000.0  # past this many edges, the reach grows only as fast as the seeds' own
 _GROWTH = 3  # each round has this many times the seeds of the last
 _MOST_ROUNDS = 8
-_SIZE_COST = 0.49  # what a cut pays for each unit of log size
-_GROWTH_COST = 0.28  # the same, when deciding whether another round is worth it
+_SIZE_COST = 0.28  # what a cut pays for each unit of log size, so that the first dip wins
+_CREEP_COST = 0.21  # and more up to 50 members, where each one added lowers the leak a little
 _CLEAR = 0.06  # the margin by which a round's cut must beat the earlier ones
-_PROMISING = 0.02  # the gain that earns another round all the same
 
 
 class Adjacency(NamedTuple):
@@ -322,15 +321,25 @@ def _sweep(
             cost = _looseness(0.4 * cut / volume + 0.6 * own_leaks / ranked, rest, pieces)
         if ranked < seeds:
             continue
-        log_size = math.log(ranked + 5)  # the first few members come cheap
-        if cost + _GROWTH_COST * log_size < far_cost:
-            far, far_cost = ranked, cost + _GROWTH_COST * log_size
-        cost += _SIZE_COST * log_size
-        if ranked > seeds and waiting > 0:
+        cost += _SIZE_COST * math.log(ranked + 5)
+        if cost < far_cost:
+            far, far_cost = ranked, cost
+        cost += _CREEP_COST * math.log(min(ranked, 50) + 5)
+        if ranked > seeds and waiting > 0:  # a drop in score makes a dip clearer
             cost -= 0.3 * min(0.7, math.log(near.score[place] / near.score[near.queue[0]]))
         if ranked <= size or (size == 0 and cost < best_cost):
             best, best_cost = ranked, cost
     return ranked, best, best_cost, far, far_cost
+
+
+@step
+def _goes_on(conductance: float, gain: float, rounds: int) -> bool:
+    """Whether to try again after a round that found no better cut.
+
+    Not once there is a decent one. A large community shows at first only as a small gain, or as
+    no cut worth the name.
+    """
+    return conductance > 0.55 and (gain > 0.02 or (conductance > 0.85 and rounds < 4))
 
 
 @kernel
@@ -368,18 +377,15 @@ def search(
             return OUT_OF_ROOM, nodes, curves
         _score(net, near, edges, 1.0 if pagerank else 0.0 if is_first else 0.5)
         ranked, best, cost, far, far_cost = _sweep(net, near, len(seeds), grown, size)
-        if (
-            best > members
-            if is_short
-            else cost < least_cost - _CLEAR and best >= min(size, members)
-        ):
+        is_better = cost < least_cost - _CLEAR and best >= min(size, members)
+        if best > members if is_short else is_better:
             members, least_cost = best, cost
             nodes, curves = np.empty(ranked, np.int32), np.empty((2, ranked), np.float64)
             for rank in range(ranked):
                 nodes[rank] = near.node[near.ranked[rank]]
                 curves[0, rank] = near.score[near.ranked[rank]]
                 curves[1, rank] = near.conductance[rank]
-        elif is_short or far_cost > least_far_cost - _PROMISING:
+        elif is_short or not _goes_on(curves[1, members - 1], least_far_cost - far_cost, rounds):
             break
         least_far_cost = min(least_far_cost, far_cost)
         if members < size:
