@@ -1,3 +1,43 @@
 """Shoal finds the groups in a big table and lets people see them."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from shoal.api import Result as Result
+    from shoal.api import analyze as analyze
+    from shoal.api import load as load
+    from shoal.api import save as save
+    from shoal.cluster.kmeans import KMeans as KMeans
+    from shoal.errors import Cancelled as Cancelled
+    from shoal.errors import ShoalError as ShoalError
+    from shoal.errors import ShoalWarning as ShoalWarning
+    from shoal.maps.pca import PCA as PCA
+    from shoal.progress import Progress as Progress
+    from shoal.progress import watch as watch
+    from shoal.rows.stream import Stream as Stream
+
+# Names are imported on first use, so that `import shoal` and `shoal --help` cost nothing.
+_EXPORTS = {
+    "api": ["Result", "analyze", "load", "save"],
+    "cluster.kmeans": ["KMeans"],
+    "errors": ["Cancelled", "ShoalError", "ShoalWarning"],
+    "maps.pca": ["PCA"],
+    "progress": ["Progress", "watch"],
+    "rows.stream": ["Stream"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'shoal' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"shoal.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

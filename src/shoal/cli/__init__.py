@@ -1,0 +1,37 @@
+"""The command line: arguments in, text out. Commands import the library only when they run."""
+
+import typer
+
+import shoal
+from shoal.cli.run import run
+
+app = typer.Typer(
+    name="shoal",
+    help="Find the groups in a big table, and see them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"shoal {shoal.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    """The `shoal` program."""
+    app()

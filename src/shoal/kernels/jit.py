@@ -11,7 +11,7 @@ from numba.core import event
 
 # Numba's cache watches only the file that defines a kernel. These files are compiled into the
 # kernels of other files, so their checksum goes into every cache file's name.
-_INLINED = ("jit.py", "vectors.py", "panels.py", "tiles.py")
+_INLINED = ("jit.py", "vectors.py", "panels.py", "distances.py", "codebook.py")
 _CHECKSUM = zlib.crc32(
     b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.iterdir()) if p.name in _INLINED)
 )

@@ -1,0 +1,1 @@
+"""Maps of a table into a few dimensions, one method a file."""

@@ -1,0 +1,1 @@
+"""Shoal timed beside its peers. Run `python -m benchmarks --help`."""

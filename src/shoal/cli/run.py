@@ -1,0 +1,5 @@
+"""`shoal run`."""
+
+
+def run() -> None:
+    """Cluster, map and explain a table."""

@@ -1,0 +1,129 @@
+"""Lloyd's algorithm: assign each row to its nearest centre, move each centre to its rows' mean."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+
+from shoal.cluster.assignment import Centres
+from shoal.kernels.sums import COUNT, EXTRA_COLUMNS, WEIGHT
+from shoal.progress import report
+from shoal.rows import Block, Rows
+from shoal.rows.base import largest
+from shoal.rows.distances import dense, unit_rows
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Centres, with rows that remember their assignment to them."""
+
+    rows: Rows
+    centres: Centres
+    iterations: int = 0
+    path: list[np.ndarray] = field(default_factory=list)  # the centres before these, if recorded
+
+    @cached_property
+    def _by_cluster(self) -> np.ndarray:
+        count = len(self.centres.points)
+
+        def measure(block: Block) -> np.ndarray:
+            assignment = self.centres.assign(block)
+            terms = block.weights, block.weighted(assignment.costs(block))
+            return np.array([np.bincount(assignment.labels, t, count) for t in terms], np.float64)
+
+        return self.rows.reduce(measure)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each cluster's weight."""
+        return self._by_cluster[0]
+
+    @property
+    def errors(self) -> np.ndarray:
+        """Each cluster's part of the inertia."""
+        return self._by_cluster[1]
+
+    @property
+    def inertia(self) -> float:
+        """J = Σ w‖x − c(x)‖², or Σ w(1 − cosine)."""
+        return float(self.errors.sum())
+
+
+def lloyd(
+    rows: Rows,
+    start: np.ndarray,
+    *,
+    cosine: bool = False,
+    max_iter: int,
+    tolerance: float,
+    overshoot: bool = False,
+    record: bool = False,
+    stage: str = "k-means",
+) -> Solution:
+    """Iterate from `start` until the centres' squared shifts sum to `tolerance` or less.
+
+    With `overshoot`, a centre that keeps its direction goes 1.8 times the way to its mean. Any
+    factor below 2 lowers J, and this saves passes, but it is no longer Lloyd's own path.
+    """
+    rows, path = rows.caching(), []
+    centres, last_shift = Centres.at(start, rows, cosine, moving=True), np.zeros(start.shape)
+    for iteration in range(1, max_iter + 1):
+        report(stage, iteration - 1, max_iter)
+        if record:
+            path.append(centres.points)
+        totals = rows.reduce(partial(_totals, centres))
+        refilled = not totals[:, COUNT].all() and _refill_empty(
+            rows, centres, totals := totals.copy()
+        )
+        means = _means(totals, centres, rows.dtype)
+        shift = means - centres.points
+        settled = not refilled and np.vdot(shift, shift) <= tolerance
+        if overshoot and not (settled or refilled or iteration == max_iter):
+            means = means + shift * (0.8 * (np.vecdot(shift, last_shift) > 0))[:, None]
+            means = unit_rows(means) if cosine else means
+        centres, last_shift = Centres(means, centres.frame), shift
+        if settled:
+            break
+    return Solution(rows, centres, iteration, path)
+
+
+def _totals(centres: Centres, block: Block) -> np.ndarray:
+    return centres.assign(block).totals(block)
+
+
+def _means(totals: np.ndarray, centres: Centres, dtype: np.dtype) -> np.ndarray:
+    """The clusters' means, rounded as they will be stored. One with no mean keeps its centre."""
+    weights = totals[:, WEIGHT, None]
+    has_mean = weights > 0
+    means = centres.frame.origin + totals[:, :-EXTRA_COLUMNS] / (weights + ~has_mean)
+    if centres.frame.cosine:
+        has_mean &= np.abs(means).max(axis=1, keepdims=True) > 1e-12
+        means = unit_rows(means)
+    return np.where(has_mean, means, centres.points).astype(dtype, copy=False)
+
+
+def _refill_empty(rows: Rows, centres: Centres, totals: np.ndarray) -> bool:
+    """Give each empty cluster one of the rows farthest from their centres, if any is off one."""
+    empty, origin = np.flatnonzero(totals[:, COUNT] == 0), centres.frame.origin
+
+    def farthest(block: Block) -> list[tuple[float, int, int]]:
+        assignment = centres.assign(block)
+        counts = block.weighted(assignment.stretch if centres.frame.cosine else np.ones(len(block)))
+        gaps = np.where(counts > 0, assignment.squared_distances(block), 0)
+        level = gaps[largest(gaps, len(empty))].min()
+        top = [*np.flatnonzero(gaps > level), *np.flatnonzero(gaps == level)[: len(empty)]]
+        return [(-gaps[i], block.start + i, assignment.labels[i]) for i in top]
+
+    found = sorted(rows.reduce(farthest))[: len(empty)]
+    picked = rows.take(np.array([number for _, number, _ in found]))
+    points = unit_rows(dense(picked.X)) if centres.frame.cosine else dense(picked.X)
+    weights, refilled = picked.weighted(np.ones(len(picked))), False
+    for cluster, (gap, _, donor), point, weight in zip(empty, found, points, weights, strict=False):
+        rounding = 1e-14 if centres.frame.cosine or rows.is_sparse else 1e-30
+        if -gap <= rounding * (point @ point) + 1e-20 * ((point - origin) ** 2).sum():
+            continue
+        totals[cluster, :COUNT] = weight * np.append(point - origin, 1)
+        totals[cluster, COUNT], refilled = 1, True
+        if totals[donor, COUNT] > 1:
+            totals[donor] -= totals[cluster]
+    return refilled

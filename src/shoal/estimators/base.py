@@ -1,0 +1,86 @@
+"""The base of every estimator: from the user's input to `Rows`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar, ParamSpec, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from shoal.errors import ShoalError
+from shoal.rows import Rows, as_rows, is_lazy
+from shoal.rows.threads import own_threads
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def threaded(method: Callable[P, T]) -> Callable[P, T]:
+    """Run a method with BLAS held to one thread: the pool has the cores, and results repeat."""
+
+    @functools.wraps(method)
+    def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        with own_threads():
+            return method(*args, **kwargs)
+
+    return run
+
+
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator that sees its input as `Rows`.
+
+    A saved model holds the parameters and every attribute whose name ends in an underscore, except
+    those in `per_row_attributes`. Whatever `predict` or `transform` needs must be among them.
+    """
+
+    accepts_sparse: ClassVar[bool] = False
+    per_row_attributes: ClassVar[tuple[str, ...]] = ("labels_",)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.accepts_sparse
+        return tags
+
+    def _training_rows(self, X: Any, weights: Any = None, labels: Any = None) -> Rows:
+        """Forget any earlier fit, and note the columns of X.
+
+        NaN and infinity are left for the method's first pass to find, which saves a pass.
+        """
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        return self._rows(X, weights, labels, reset=True)
+
+    def _new_rows(self, X: Any, weights: Any = None, labels: Any = None) -> Rows:
+        """Rows for a fitted model, which must have the columns it was fitted on."""
+        check_is_fitted(self)
+        return self._rows(X, weights, labels, reset=False)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        # A fit that fails has noted the columns and nothing else.
+        noted = ("n_features_in_", "feature_names_in_")
+        return any(name.endswith("_") and name not in noted for name in vars(self))
+
+    def _rows(self, X: Any, weights: Any, labels: Any, reset: bool) -> Rows:
+        if not is_lazy(X):
+            sparse_format = "csr" if self.accepts_sparse else False
+            X = validate_data(
+                self, X, reset=reset, accept_sparse=sparse_format, ensure_all_finite=False
+            )
+            return as_rows(X, weights, labels)
+        rows = as_rows(X, weights, labels)
+        if rows.is_sparse and not self.accepts_sparse:
+            raise ShoalError(f"{type(self).__name__} needs dense rows, but these are sparse.")
+        # A Dask dataframe's `_meta` is an empty pandas frame with its columns.
+        columns = X._meta if hasattr(X, "columns") else np.empty((0, rows.n_columns))
+        validate_data(self, columns, reset=reset, skip_check_array=True)
+        return rows
+
+
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """An estimator whose `transform` keeps float32 and gives `_n_features_out` named columns."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

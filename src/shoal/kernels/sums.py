@@ -1,0 +1,50 @@
+"""Per-cluster sums that follow rows as they change cluster."""
+
+import numpy as np
+
+from shoal.kernels.jit import kernel
+
+# The columns that follow a cluster's d sums.
+WEIGHT, COUNT, HEFT = -3, -2, -1
+EXTRA_COLUMNS = 3
+
+
+@kernel
+def move_rows(
+    X: np.ndarray,
+    stretch: np.ndarray,
+    weights: np.ndarray,
+    origin: np.ndarray,
+    labels: np.ndarray,
+    moves: np.ndarray,
+    totals: np.ndarray,
+) -> bool:
+    """Take each moved row out of its old cluster's totals (−1: none) and add it to its new one's.
+
+    A cluster's totals are Σw(x − origin), Σw, its rows of positive weight, and its heft
+    Σw‖x − origin‖₁. Empty `stretch` or `weights` mean ones. Returns False if a row so outweighed
+    the cluster it left that the subtraction cost precision: the totals must then be summed afresh.
+    """
+    width, precise = X.shape[1], True
+    for m in range(len(moves)):
+        i = np.uint32(moves[m, 0])
+        factor = stretch[i] if len(stretch) else 1.0
+        weight = weights[i] if len(weights) else 1.0
+        for side in range(2 if weight > 0 and factor > 0 else 0):
+            cluster, sign = (moves[m, 1], -1.0) if side else (labels[i], 1.0)
+            if cluster < 0:
+                continue
+            sums, heft = totals[np.uint32(cluster)], 0.0
+            for f in range(width):
+                term = (X[i, f] * factor - origin[f]) * (sign * weight)
+                sums[f] += term
+                heft += abs(term)
+            sums[WEIGHT] += sign * weight
+            sums[COUNT] += sign
+            sums[HEFT] += sign * heft
+            if sums[COUNT] == 0:
+                for f in range(len(sums)):
+                    sums[f] = 0
+            elif side and (sums[HEFT] < 1e-4 * heft or sums[WEIGHT] < 1e-4 * weight):
+                precise = False
+    return precise

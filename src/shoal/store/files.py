@@ -1,0 +1,34 @@
+"""Writing a file so that it appears whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from shoal.errors import ShoalError
+
+
+def refuse_input(path: Path, inputs: Iterable[Path]) -> None:
+    """Raise if writing `path` would overwrite one of the `inputs`, under whatever name."""
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise ShoalError(f"{path} is the input, and would be overwritten. Choose another output.")
+
+
+@contextmanager
+def staging(folder: Path, target: Path) -> Iterator[Path]:
+    """A scratch folder inside `folder`, from which renaming is atomic. Errors name `target`."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".shoal-", dir=folder) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        raise ShoalError(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A scratch path with the same name, which takes the place of `path` if all goes well."""
+    path = Path(path)
+    with staging(path.parent, path) as scratch:
+        yield scratch / path.name
+        os.replace(scratch / path.name, path)
