@@ -22,6 +22,7 @@ def read_arff(path: Path, options: ReadOptions) -> Part:
     with text.open() as file:
         # SciPy keeps nominal values as ASCII bytes.
         escaped = file.read().encode("ascii", "xmlcharrefreplace").decode()
+    escaped, primers = _primed(escaped)
     try:
         rows, about = arff.loadarff(io.StringIO(escaped, newline=None))
     except NotImplementedError:
@@ -30,8 +31,19 @@ def read_arff(path: Path, options: ReadOptions) -> Part:
         raise ShoalError(f"It is cut off, sparse or not valid ARFF ({error}).") from None
     notes = list(text.notes)
     names = unique_names((_restored(name) for name in about.names()), notes)
-    data = pa.table([_column(rows[name]) for name in about.names()], names=names)
+    data = pa.table([_column(rows[name][primers:]) for name in about.names()], names=names)
     return Part(data, notes)
+
+
+def _primed(text: str) -> tuple[str, int]:
+    """SciPy learns the quoting from the first row alone, so put a quoted row of gaps there."""
+    start = re.search(r"(?im)^@data\b.*\n", text)
+    quoted = start and re.compile(r"""(?m)^(?!%)(?:.*?, *)?(['"])""").search(text, start.end())
+    if not start or not quoted:
+        return text, 0
+    width = len(re.findall(r"(?im)^\s*@attribute\b", text[: start.start()]))
+    primer = ", ".join([f"{quoted[1]}?{quoted[1]}"] * width)
+    return f"{text[: start.end()]}{primer}\n{text[start.end() :]}", 1
 
 
 def _column(values: np.ndarray) -> pa.Array:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
@@ -11,7 +10,9 @@ import pyarrow.compute as pc
 
 from shoal import progress
 from shoal.errors import ShoalError
+from shoal.rows.threads import in_order
 from shoal.tables import numerals, spelling
+from shoal.tables.gaps import code_of
 from shoal.tables.options import ReadOptions
 from shoal.tables.parts import Part
 from shoal.tables.table import ColumnType, Table, counted, listed
@@ -20,6 +21,7 @@ from shoal.tables.typed import from_arrow
 _SAMPLE, _CELLS_OF_EVIDENCE = 200, 20_000
 # Past these, the words in a column of numbers are its own values and not slips of the hand.
 _MOST_STRAY_SHARE, _MOST_STRAY_SPELLINGS = 0.05, 5
+_DECIMAL_COMMAS = "Commas are read as decimal marks in {}."
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Habits:
 
 @dataclass
 class Reading:
-    """One column: what is written back, and its numbers if that is not them."""
+    """One column: what is written back, and the values to use if they differ."""
 
     type: ColumnType
     stored: pa.ChunkedArray
@@ -46,24 +48,34 @@ def from_cells(part: Part, options: ReadOptions) -> Table:
     """Type the text columns of `part`."""
     columns = dict(zip(part.data.column_names, part.data.columns, strict=True))
     cells = {name: values for name, values in columns.items() if pa.types.is_string(values.type)}
-    decimal = options.decimal or _decimal_seen(list(cells.values())) or part.likely_decimal
-    habits, readings = Habits(decimal, options.missing or ()), {}
-    # A workbook's or JSON file's own numbers have a point, however its text is written.
-    own = replace(habits, decimal=".") if part.has_own_numbers else habits
-    chosen = {name: habits if name in part.typed_text else own for name in cells}
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        results = pool.map(lambda name: _read_column(name, cells[name], chosen[name]), cells)
-        for place, (name, reading) in enumerate(zip(cells, results, strict=True)):
-            progress.report("reading", place, len(cells))
-            readings[name] = reading
+    readings = _read_columns(cells, part, options)
     seen = {mark for reading in readings.values() for mark in reading.marks}
     for name, reading in readings.items():
         if pa.types.is_string(reading.stored.type) and reading.type == "text":
             _mark_gaps_among_words(reading, seen)
+            _trim_words(reading)
         elif reading.type == "number" and name in part.typed_text:
             reading.remarks.append("Read as numbers, though saved as text: {}.")
         columns[name] = reading.stored
     return _table(pa.table(columns), readings, part)
+
+
+def _read_columns(
+    cells: dict[str, pa.ChunkedArray], part: Part, options: ReadOptions
+) -> dict[str, Reading]:
+    spelled = [values for name, values in cells.items() if name not in part.typed_fractions]
+    decimal = options.decimal or _decimal_seen(spelled) or part.likely_decimal
+    words = tuple(mark for mark in options.missing or () if code_of(mark) is None)
+
+    def read(name: str) -> Reading:
+        habits = Habits("." if name in part.typed_fractions else decimal, words)
+        return _read_column(name, cells[name], habits)
+
+    readings: dict[str, Reading] = {}
+    for name, reading in zip(cells, in_order(read, list(cells)), strict=True):
+        progress.report("reading", len(readings), len(cells))
+        readings[name] = reading
+    return readings
 
 
 def _table(data: pa.Table, readings: dict[str, Reading], part: Part) -> Table:
@@ -130,9 +142,6 @@ def _read_plain(cells: pa.ChunkedArray, habits: Habits) -> Reading | None:
         remark = "Kept as text, since leading zeros or very many digits suggest codes: {}."
         return Reading("text", cells, remarks=[remark])
     return Reading("number", cells, numbers, remarks=remarks)
-
-
-_DECIMAL_COMMAS = "Commas are read as decimal marks in {}."
 
 
 def _read_untidy(name: str, cells: pa.ChunkedArray, habits: Habits) -> Reading:
@@ -244,6 +253,15 @@ def _mark_gaps_among_words(reading: Reading, seen_elsewhere: set[str]) -> None:
         if 2 * sum(bool(re.fullmatch("[A-Z]{2,5}", word)) for word in words) > len(words):
             marks -= {"NA"}
     reading.stored = _blanked(reading.stored, sorted(marks), reading.marks)
+
+
+def _trim_words(reading: Reading) -> None:
+    """Blanks around a word do not make another category. One after each separator is layout."""
+    trimmed = pc.utf8_trim_whitespace(reading.stored)
+    if pc.all(pc.starts_with(reading.stored, " ")).as_py():
+        reading.stored = trimmed
+    elif not trimmed.equals(reading.stored):
+        reading.parsed = trimmed
 
 
 def _blanked(cells: pa.ChunkedArray, marks: Sequence[str], seen: list[str]) -> pa.ChunkedArray:

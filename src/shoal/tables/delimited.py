@@ -45,6 +45,8 @@ def read_delimited(path: Path, options: ReadOptions) -> Part:
     if plan.text.quotes % 2:
         _refuse_open_quote(plan)
     cells, odd_lines = _parse(plan, bool(options.skip_broken))
+    if plan.text.quotes and not plan.text.quotes % 2 and _has_line_breaks(cells):
+        _refuse_open_quote(plan)  # two open quotes would join the rows between them
     notes += plan.layout.notes + _account_for(odd_lines, plan, bool(options.skip_broken))
     # Commas separate cells where points mark decimals; semicolons are no guide either way.
     likely = {",": ".", ";": None}.get(separator, "point")
@@ -76,6 +78,9 @@ def _head(text: Text, skip: int) -> list[str]:
                 break
     if lines and re.match(r"\s*<(!doctype|html|\?xml)", lines[0], re.IGNORECASE):
         raise ShoalError("It is a web page or XML, not a table.")
+    start = "".join(lines)[:4096]
+    if len(re.findall(r"[\0-\x08\x0e-\x19]", start)) > max(4, len(start) // 50):
+        raise ShoalError("It is not text, nor any other format that Shoal reads.")
     return lines
 
 
@@ -100,7 +105,7 @@ def _parse(plan: Plan, skip_broken: bool) -> tuple[pa.Table, list[str]]:
 
 def _parse_blocks(plan: Plan, block_size: int, odd_lines: list[str], skip_broken: bool) -> pa.Table:
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(" \t\xa0\x1a-=_+" + plan.dialect.separator):
+        if row.text.strip(" \t\xa0\x1a-=_+`" + plan.dialect.separator):
             odd_lines.append(row.text)
         is_hopeless = len(odd_lines) > _MOST_BROKEN_LINES and not row.text.startswith("#")
         return "error" if is_hopeless and not skip_broken else "skip"
@@ -179,6 +184,11 @@ def _from_first_of(odd_lines: list[str], plan: Plan) -> tuple[int, list[str]]:
             if line.rstrip("\r\n") in wanted:
                 return number, [line, *islice(lines, _HEAD_LINES)]
     return plan.layout.skip + 1, odd_lines
+
+
+def _has_line_breaks(cells: pa.Table) -> bool:
+    letters = (chunk.buffers()[2] for column in cells.columns for chunk in column.chunks)
+    return any(b"\n" in buffer.to_pybytes() for buffer in letters if buffer is not None)
 
 
 def _refuse_open_quote(plan: Plan) -> None:

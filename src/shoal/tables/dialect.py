@@ -14,6 +14,7 @@ NO_SEPARATOR = "\x1f"
 _CANDIDATES = ("\t", ";", ",", "|", " ", NO_SEPARATOR)
 _QUOTED = r'"[^"]*"'
 _ANY_SEPARATOR = re.compile(r"[,;\t|]")
+_SEPARATOR_OR_SPACED_NUMBER = re.compile(r"[,;\t|]| -?[0-9.]+$|^-?[0-9.]+ +-?[0-9]")
 _CELLS_TO_JUDGE = 2_000
 
 
@@ -78,7 +79,8 @@ def _fit(dialect: Dialect, lines: Sequence[str]) -> float:
     cells = [cell for row in sample for cell in row[:_CELLS_TO_JUDGE] if not is_mark(cell)]
     words = [cell for cell in cells if not is_plain_number(cell)]
     numbers = 1 - len(words) / max(1, len(cells))
-    unsplit = sum(map(bool, map(_ANY_SEPARATOR.search, words))) / max(1, len(cells))
+    pattern = _ANY_SEPARATOR if width > 1 else _SEPARATOR_OR_SPACED_NUMBER
+    unsplit = sum(map(bool, map(pattern.search, words))) / max(1, len(cells))
     return len(even) / len(rows) + 0.4 * numbers - (unsplit if width == 1 else 0.5 * unsplit)
 
 

@@ -47,11 +47,11 @@ _NOT_TABLES = {
     rb"MATLAB [57]": "a MATLAB file",
     rb"RD[XA][23]\n|X\n\0\0": "an R data file",
 }
-_TEXT_OPTIONS = ("separator", "decimal", "encoding", "header", "skip", "missing", "skip_broken")
+_TEXT_OPTIONS = ("separator", "decimal", "encoding", "header", "skip", "skip_broken")
 _OPTIONS_OF = {
     "text": _TEXT_OPTIONS,
-    "json": ("decimal", "encoding", "header", "skip", "missing", "sheet", "skip_broken"),
-    "workbook": ("decimal", "header", "skip", "missing", "sheet"),
+    "json": ("decimal", "encoding", "header", "skip", "sheet", "skip_broken"),
+    "workbook": ("decimal", "header", "skip", "sheet"),
     "arff": ("encoding",),
     "npz": ("sheet",),
 }
@@ -117,7 +117,8 @@ def read_part(path: Path, kind: str, options: ReadOptions) -> Part:
 def idle_options(kind: str, options: ReadOptions) -> list[str]:
     """The flags of the options that were given but mean nothing for this format."""
     given = [name for name, value in vars(options).items() if value is not None]
-    return [f"--{n.replace('_', '-')}" for n in given if n not in _OPTIONS_OF.get(kind, ())]
+    used = ("missing", *_OPTIONS_OF.get(kind, ()))
+    return [f"--{n.replace('_', '-')}" for n in given if n not in used]
 
 
 def _read_columnar(path: Path, kind: str) -> Part:

@@ -44,9 +44,11 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     if options.header is False or not (options.header or body.is_header(rows[start])):
         return _without_header(rows, start, body, told=options.header is False)
     block = [rows[start], *body.headings(rows[start + 1 :])]
-    header = max(block, key=lambda row: len(set(filter(None, row.cells))))
+    header = max(block, key=lambda row: (len(row.cells) == body.width, len(set(row.cells) - {""})))
     header = block[0] if options.skip is not None else header
     notes = _title_note(rows[: rows.index(header)])
+    if options.header is None and body.is_data(header):
+        notes.append(f"The numbers in line {header.line} are read as names; see --no-header.")
     notes += [
         f"Line {row.line} ({listed(filter(None, row.cells), 3)}) is read as part of the header, "
         "not as data."
@@ -94,6 +96,8 @@ class _Body:
         filled, usual = sum(map(bool, row.cells)), self.filled[len(self.filled) // 2]
         if _is_comment(row):
             return self.width > 1 and len(_uncommented(row, self.width)) == self.width
+        if filled <= 2 and row.cells[0].endswith(":"):
+            return False
         if usual == 2 and filled == 1:
             return row.cells[0] == "" or (len(row.cells) == 1 and " " not in row.cells[0])
         return filled > 0.6 * usual
@@ -102,11 +106,17 @@ class _Body:
         words, values = self._split(row)
         return len(row.cells) == self.width and not words and bool(values)
 
+    def is_wordy(self, row: Row) -> bool:
+        words, values = self._split(row)
+        return bool(words) and not values
+
     def is_header(self, row: Row) -> bool:
         words, values = self._split(row)
         if not values and not words:
             return self._is_unlike_categories(row)
         if len(words) >= len(values) or self._counts_columns(row, values):
+            return True
+        if words and _rising(_floats(values)) and all(map(str.isdigit, values)):
             return True
         if words:
             raise ShoalError(
@@ -159,10 +169,10 @@ def _start(rows: Sequence[Row], body: _Body) -> int:
     # Lines such as "Source,census" fill a narrow table. A later row of names outranks them.
     for at in range(start + 1, min(len(rows) // 2 + 1, 30)):
         row, above = rows[at], rows[at - 1]
-        is_apart = row.line > above.last_line + 1 or len(above.cells) < body.width - 1
+        is_apart = row.line > above.last_line + 1 or len(above.cells) != body.width
         is_apart = is_apart or _is_comment(above)
         is_new = row.cells != rows[start].cells and len(row.cells) == body.width
-        if is_apart and is_new and body.is_full(row) and body.headings([row]):
+        if is_apart and is_new and body.is_full(row) and body.is_wordy(row):
             return at
         if at > start + 5 and body.is_data(row) and body.is_data(above):
             break
@@ -173,6 +183,10 @@ def _start(rows: Sequence[Row], body: _Body) -> int:
 
 def _without_header(rows: Sequence[Row], start: int, body: _Body, told: bool) -> Layout:
     notes = _title_note(rows[:start])
+    above = rows[start - 1]
+    is_next = start and above.last_line + 1 == rows[start].line and not _is_comment(above)
+    if not told and is_next and _are_single_words(above.cells):
+        raise _mismatch(above, len(above.cells), body.width)
     if not told:
         notes.append(
             f"Line {rows[start].line} looks like data, so the columns are called x0, x1, … "
@@ -191,11 +205,19 @@ def _names(header: Row, body: _Body) -> list[str]:
     elif not any(any(column) for column in body.columns[len(names) :]):
         names += [""] * (body.width - len(names))
     if len(names) != body.width:
-        raise ShoalError(
-            f"Line {header.line} has {counted(len(names), 'name')}, but the rows below have "
-            f"{counted(body.width, 'cell')}. Check --separator, or pass over it with --skip."
-        )
+        raise _mismatch(header, len(names), body.width)
     return [" ".join(name.split()) for name in names]
+
+
+def _are_single_words(cells: list[str]) -> bool:
+    return len(cells) > 1 and all(cell and " " not in cell and not is_value(cell) for cell in cells)
+
+
+def _mismatch(header: Row, names: int, width: int) -> ShoalError:
+    return ShoalError(
+        f"Line {header.line} has {counted(names, 'name')}, but the rows below have "
+        f"{counted(width, 'cell')}. Check --separator, or pass over it with --skip."
+    )
 
 
 def _is_comment(row: Row) -> bool:

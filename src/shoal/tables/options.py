@@ -27,7 +27,7 @@ class ReadOptions:
     skip : int, optional
         The number of lines above the table.
     missing : tuple of str, optional
-        Cells that mean "no value" in every column, besides the usual marks.
+        Words or numbers that mean "no value" in every column, besides the usual marks.
     sheet : str, optional
         The sheet of a workbook, the array of an .npz file or the key of a JSON object.
     skip_broken : bool, optional

@@ -29,10 +29,12 @@ class Part:
     likely_decimal : {".", "point", None}
         What the format suggests where the cells do not tell. With ".", 1,234 has a thousands
         mark; "point" only vouches for 1.234 being a fraction.
-    has_own_numbers : bool
-        Whether the file stores numbers as such, so that their cells have a decimal point.
+    typed_fractions : set of str
+        The columns with fractions that the file stores as numbers, so their cells have a point.
     typed_text : set of str
         The columns that the file itself calls text.
+    places : list of int
+        Where each column stood in the grid that it came from.
     """
 
     data: pa.Table
@@ -40,8 +42,16 @@ class Part:
     row_names: set[str] = field(default_factory=set)
     is_spelled: bool = False
     likely_decimal: str | None = "."
-    has_own_numbers: bool = False
+    typed_fractions: set[str] = field(default_factory=set)
     typed_text: set[str] = field(default_factory=set)
+    places: list[int] = field(default_factory=list)
+
+    def record_types(self, name: str, values: Sequence[object]) -> None:
+        """Remember what the Python values of a column were before they became text cells."""
+        if any(isinstance(value, float) and not value.is_integer() for value in values):
+            self.typed_fractions.add(name)
+        elif all(isinstance(value, str | None) for value in values) and any(values):
+            self.typed_text.add(name)
 
 
 def from_grid(cells: pa.Table, layout: Layout, notes: list[str], likely: str | None) -> Part:
@@ -61,7 +71,8 @@ def from_grid(cells: pa.Table, layout: Layout, notes: list[str], likely: str | N
         names[0] = names[0] or unique_names(["row"], [], taken=names)[0]
         notes.append(f"The first column holds row names; it is called {names[0]!r}.")
     names = unique_names(names, notes)
-    return Part(cells.rename_columns(names), notes, set(names[:has_row_names]), True, likely)
+    row_names = set(names[:has_row_names])
+    return Part(cells.rename_columns(names), notes, row_names, True, likely, places=kept)
 
 
 def is_remark(cells: Sequence[str]) -> bool:

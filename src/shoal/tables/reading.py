@@ -11,6 +11,7 @@ from shoal.tables.arrays import from_array, read_npy, read_npz
 from shoal.tables.cells import from_cells
 from shoal.tables.demos import read_demo
 from shoal.tables.formats import blaming, format_of, idle_options, read_part
+from shoal.tables.gaps import with_gaps
 from shoal.tables.options import ReadOptions
 from shoal.tables.sources import find_files, stack
 from shoal.tables.table import Table
@@ -58,7 +59,7 @@ def read_table(source: Any, options: ReadOptions | None = None) -> Table:
         raise ShoalError(f"Cannot read {table.name}. It has no {lacking}.")
     if idle := idle_options(kind, options):
         raise ShoalError(f"{' and '.join(idle)} cannot be used with a source like {table.name}.")
-    return table
+    return with_gaps(table, options.missing) if options.missing else table
 
 
 def _read_object(source: Any) -> Table:

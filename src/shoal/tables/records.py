@@ -15,7 +15,7 @@ from shoal.tables.options import ReadOptions
 from shoal.tables.parts import Part
 from shoal.tables.streams import Text, survey
 from shoal.tables.table import listed, unique_names
-from shoal.tables.workbooks import from_rows, is_text
+from shoal.tables.workbooks import from_rows
 
 _TOO_DEEP = f"Its objects are nested deeper than the limit of {MAX_NESTING}."
 
@@ -144,13 +144,12 @@ def _from_records(rows: list[Any], notes: list[str]) -> Part:
     check_columns(len(keys))
     check_density(len(records) * len(keys), sum(map(len, records)))
     names = unique_names([key.strip() or "row" for key in keys], notes)
-    part = Part(pa.table({}), notes, is_spelled=True, has_own_numbers=True)
+    part = Part(pa.table({}), notes, is_spelled=True)
     columns = {}
     for key, name in zip(keys, names, strict=True):
         values = [record.get(key) for record in records]
         columns[name] = _column(values)
-        if is_text(values):
-            part.typed_text.add(name)
+        part.record_types(name, values)
         if not key:
             part.row_names.add(name)
     part.data = pa.table(columns)

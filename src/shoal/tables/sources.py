@@ -96,7 +96,8 @@ def stack(parts: Sequence[Part], files: Sequence[Path]) -> Part:
         raise ShoalError(f"The files disagree on a column's type ({error}).") from None
     likely = {part.likely_decimal for part in parts}
     decimal = likely.pop() if len(likely) == 1 else None
-    return replace(first, data=data, notes=notes, likely_decimal=decimal)
+    fractions = {name for part in parts for name in part.typed_fractions}
+    return replace(first, data=data, notes=notes, likely_decimal=decimal, typed_fractions=fractions)
 
 
 def _aligned(data: pa.Table, first: pa.Table, file: Path, first_file: Path) -> pa.Table:

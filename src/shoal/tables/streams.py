@@ -21,7 +21,13 @@ from shoal.tables.table import listed
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _CHUNK = 1 << 20
 _EVIDENCE = 1 << 16
-_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")
+_NOT_BLANK_OR_PUNCTUATION = bytes(range(0x30, 0x100))
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+# What spreadsheets save in. Valid UTF-8 is never chance; a few accents are most often Western.
+_HEAD_STARTS = {"utf_8": 100.0, "cp1252": 0.02} | dict.fromkeys(
+    ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1250", "cp1251", "cp1253", "cp1254",
+     "cp1255", "cp1256", "cp932", "gb18030", "cp949", "cp950"], 0.0,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ def survey(path: Path, encoding: str | None) -> Text:
     quotes, evidence = 0, b""
     for place, chunk in enumerate(chunks(path)):
         quotes += chunk.count(b'"') if b'"' in chunk else 0
-        if place == 0 and (chunk.startswith(_BYTE_ORDER_MARKS[:2]) or b"\0" in chunk[:64]):
+        if place == 0 and (chunk.startswith(_UTF_16_MARKS) or b"\0" in chunk[:64]):
             evidence = chunk  # two or four bytes a letter, which cannot be cut at line ends
         elif len(evidence) < _EVIDENCE and not chunk.isascii():
             evidence += _accented_lines(chunk, is_first=place == 0)
@@ -99,15 +105,25 @@ def survey(path: Path, encoding: str | None) -> Text:
 
 
 def _accented_lines(chunk: bytes, is_first: bool) -> bytes:
-    lines = chunk.splitlines(keepends=True)
-    whole = lines[(0 if is_first else 1) : (-1 if len(chunk) == _CHUNK else None)]
-    return b"".join(dict.fromkeys(line for line in whole if not line.isascii()))
+    """The lines that are not ASCII, without the letters that the chunk's ends may cut."""
+    chunk = chunk if is_first else chunk.lstrip(_NOT_BLANK_OR_PUNCTUATION)
+    chunk = chunk.rstrip(_NOT_BLANK_OR_PUNCTUATION) if len(chunk) > _CHUNK // 2 else chunk
+    lines = dict.fromkeys(line for line in chunk.splitlines() if not line.isascii())
+    return b"".join(line + b"\n" for line in lines)
 
 
 def _encoding_of(evidence: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(evidence, preemptive_behaviour=False).best()
-    if best is None:
+    # Rows of figures look like noise to a detector of prose, so nothing is ruled out for that.
+    matches = from_bytes(
+        evidence, threshold=100.0, cp_isolation=list(_HEAD_STARTS), preemptive_behaviour=False
+    )
+    noise = {
+        name: match.chaos - (0 if b"\0" in evidence[:64] else _HEAD_STARTS[name])
+        for match in matches
+        for name in match.could_be_from_charset
+    }
+    if not noise:
         raise ShoalError("It is not text, or its encoding is unusual: name that with --encoding.")
-    return best.encoding.replace("_", "-")
+    return min(noise, key=noise.__getitem__).replace("_", "-")

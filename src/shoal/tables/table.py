@@ -75,7 +75,7 @@ class Table:
     files: list[Path] = field(default_factory=list)
     # What is written back. A 2-D array stands for the columns of the group with its key.
     stored: Mapping[str, pa.ChunkedArray | np.ndarray] = field(default_factory=dict)
-    # The numbers of what is stored in another form: spelled-out text, or a list column.
+    # The values to use, where they differ from those: 12 for "12 kg", a matrix for lists.
     parsed: Mapping[str, pa.ChunkedArray | np.ndarray] = field(default_factory=dict)
 
     def __repr__(self) -> str:

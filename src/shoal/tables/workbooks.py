@@ -42,8 +42,8 @@ def from_rows(grid: Sequence[Sequence[Any]], options: ReadOptions, notes: list[s
     columns = [pa.array(map(as_cell, values), pa.string()) for values in body]
     cells = pa.table(columns, names=[str(place) for place in range(len(columns))])
     part = from_grid(cells, layout, notes + layout.notes, ".")
-    part.has_own_numbers = any(isinstance(v, float) for values in body for v in values[:_HEAD_ROWS])
-    part.typed_text = {n for n, values in zip(layout.names, body, strict=True) if is_text(values)}
+    for name, place in zip(part.data.column_names, part.places, strict=True):
+        part.record_types(name, body[place])
     return part
 
 
@@ -56,11 +56,6 @@ def as_cell(value: Any) -> str | None:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return str(value.date())
     return None if value is None else str(value)
-
-
-def is_text(values: Sequence[Any]) -> bool:
-    """Whether there are values, and all are strings."""
-    return all(value is None or isinstance(value, str) for value in values) and any(values)
 
 
 def _choose_sheet(book: Any, wanted: str | None) -> tuple[Any, list[str]]:
