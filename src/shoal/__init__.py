@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from shoal.errors import Cancelled as Cancelled
     from shoal.errors import ShoalError as ShoalError
     from shoal.errors import ShoalWarning as ShoalWarning
+    from shoal.graph.communities import Community as Community
+    from shoal.graph.communities import local_communities as local_communities
+    from shoal.graph.communities import local_community as local_community
+    from shoal.graph.edge_lists import read_graph as read_graph
+    from shoal.graph.network import Graph as Graph
     from shoal.maps.pca import PCA as PCA
     from shoal.progress import Progress as Progress
     from shoal.progress import watch as watch
@@ -24,6 +29,9 @@ _EXPORTS = {
     "api": ["Result", "analyze", "load", "save"],
     "cluster.kmeans": ["KMeans"],
     "errors": ["Cancelled", "ShoalError", "ShoalWarning"],
+    "graph.communities": ["Community", "local_communities", "local_community"],
+    "graph.edge_lists": ["read_graph"],
+    "graph.network": ["Graph"],
     "maps.pca": ["PCA"],
     "progress": ["Progress", "watch"],
     "rows.stream": ["Stream"],

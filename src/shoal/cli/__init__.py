@@ -3,6 +3,7 @@
 import typer
 
 import shoal
+from shoal.cli.community import community
 from shoal.cli.run import run
 
 app = typer.Typer(
@@ -15,6 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run)
+app.command()(community)
 
 
 def _show_version(asked: bool) -> None:

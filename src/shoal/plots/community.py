@@ -1,0 +1,152 @@
+"""A local community among its neighbours, and the sweep that chose it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy.sparse as sp
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy.sparse.csgraph import shortest_path
+from scipy.spatial.distance import cdist
+
+from shoal.plots.style import FAINT, INK, MUTED, PALETTE, as_text, new_figure, styled
+
+if TYPE_CHECKING:
+    from shoal.graph.communities import Community
+
+_MEMBER, _SEED = PALETTE[0], PALETTE[5]
+_MOST_MEMBERS, _MOST_OTHERS, _MOST_LABELS = 300, 100, 30
+
+
+def plot_community(community: "Community", ax: Axes | None = None) -> Axes:
+    """Draw a community, and the nodes that came next in its ranking, with the edges among them.
+
+    Parameters
+    ----------
+    community : Community
+        Of a large one, the best 300 members are drawn, and the legend says so.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import shoal
+    >>> graph = shoal.Graph([(1, 2), (2, 3), (3, 1), (3, 4), (4, 5), (5, 6), (6, 4)])
+    >>> ax = plot_community(shoal.local_community(graph, [1]))
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['1 seed', '2 other members', '3 nodes ranked next']
+    """
+    ax = styled(ax)
+    members = min(len(community), _MOST_MEMBERS)
+    others = community.positions[len(community) :][: min(2 * members + 10, _MOST_OTHERS)]
+    drawn = np.r_[community.positions[:members], others]
+    edges = sp.triu(community.graph.edges_among(drawn)).tocoo()
+    is_inside = edges.col < members
+    points = _layout(edges, is_inside)
+    _draw_edges(ax, points, edges, is_inside)
+    _draw_nodes(ax, points, community, members)
+    labelled = members if members <= _MOST_LABELS else min(len(community.seeds), _MOST_LABELS)
+    for node, point in zip(community.nodes[:labelled], points, strict=False):
+        ax.annotate(
+            as_text(node, 18), point, (0, 6), textcoords="offset points", ha="center", size=7,
+            color=INK, path_effects=[patheffects.withStroke(linewidth=2, foreground="white")],
+        )  # fmt: skip
+    ax.set_axis_off()
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, fontsize=8)
+    return ax
+
+
+def plot_sweep(community: "Community", ax: Axes | None = None) -> Axes:
+    """Draw the conductance of the best 1, 2, 3, … nodes, and where the community was cut.
+
+    Parameters
+    ----------
+    community : Community
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import shoal
+    >>> graph = shoal.Graph([(1, 2), (2, 3), (3, 1), (3, 4), (4, 5), (5, 6), (6, 4)])
+    >>> plot_sweep(shoal.local_community(graph, [1])).lines[0].get_ydata().tolist()[:2]
+    [1.0, 0.5]
+    """
+    ax, size = styled(ax), len(community)
+    counts = np.arange(1, len(community.sweep) + 1)
+    ax.plot(counts, community.sweep, color=MUTED, linewidth=1.2)
+    ax.plot(counts[:size], community.sweep[:size], color=_MEMBER, linewidth=2)
+    ax.plot(size, community.conductance, "o", color=_MEMBER, clip_on=False)
+    ax.axvline(size, color=FAINT, linewidth=1, linestyle="--", zorder=0)
+    ax.set(xlabel="Nodes taken, best first", ylabel="Conductance", ylim=(0, 1.02), xlim=(0, None))
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    return ax
+
+
+def community_figure(community: "Community") -> Figure:
+    """`plot_community` beside `plot_sweep`, on a figure for saving."""
+    figure = new_figure(10, 5)
+    left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+    plot_community(community, left)
+    plot_sweep(community, right)
+    seeds = as_text(", ".join(map(str, community.seeds[:20])), 50)
+    cut = f"Cut at {len(community):,}, with conductance {community.conductance:.3f}"
+    for ax, title in ((left, f"The community of {seeds}"), (right, cut)):
+        ax.set_title(title, loc="left", color=INK, fontsize=11)
+    return figure
+
+
+def _layout(edges: sp.coo_array, is_inside: np.ndarray) -> np.ndarray:
+    """Places whose distances follow path lengths, by stress majorisation from classical scaling.
+
+    Edges inside the community are shorter, which sets it apart.
+    """
+    lengths = sp.csr_array((np.where(is_inside, 1.0, 1.3), edges.coords), edges.shape)
+    wanted = shortest_path(lengths, directed=False)
+    wanted[np.isinf(wanted)] = wanted[np.isfinite(wanted)].max() + 1
+    centring = np.eye(len(wanted)) - 1 / len(wanted)
+    values, vectors = np.linalg.eigh(-centring @ wanted**2 @ centring / 2)
+    points = np.random.default_rng(0).normal(0, 0.05, (len(wanted), 2))  # parts exact twins
+    points += vectors[:, :-3:-1] * np.sqrt(np.abs(values[:-3:-1]))
+    weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
+    solve = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, hermitian=True)
+    for _ in range(100):
+        pulls = weights * wanted / np.maximum(cdist(points, points), 1e-9)
+        points = solve @ (pulls.sum(axis=1)[:, None] * points - pulls @ points)
+    return points
+
+
+def _draw_edges(ax: Axes, points: np.ndarray, edges: sp.coo_array, is_inside: np.ndarray) -> None:
+    segments = points[np.c_[edges.row, edges.col]]
+    widths = 0.3 + 0.6 * np.minimum(edges.data / np.median(edges.data if edges.nnz else 1), 4)
+    opacity = float(np.clip(8 / np.sqrt(edges.nnz + 1), 0.1, 0.6))
+    for chosen, colour in ((~is_inside, FAINT), (is_inside, _MEMBER)):
+        lines = LineCollection(list(segments[chosen]), linewidths=widths[chosen], colors=colour)
+        lines.set(alpha=opacity, zorder=1)
+        ax.add_collection(lines)
+
+
+def _draw_nodes(ax: Axes, points: np.ndarray, community: "Community", members: int) -> None:
+    seeds, area = min(len(community.seeds), members), min(70, 500 / np.sqrt(len(points)))
+    kinds = [
+        (points[:seeds], "seed{}", _SEED, "D", 1.0),
+        (points[seeds:members], "other member{}", _MEMBER, "o", 1.0),
+        (points[members:], "node{} ranked next", FAINT, "o", 0.6),
+    ]
+    for depth, (places, name, colour, marker, scale) in enumerate(kinds):
+        label = f"{len(places):,} {name.format('s' * (len(places) != 1))}"
+        if depth == 1 and members < len(community):
+            label = f"the best {label}, of {len(community) - seeds:,}"
+        if len(places):
+            style = {"c": colour, "marker": marker, "edgecolors": "white", "linewidths": 0.6}
+            ax.scatter(*places.T, area * scale, label=label, zorder=2.9 - depth / 10, **style)
