@@ -206,6 +206,8 @@ def test_matrix_market_keeps_its_own_row_numbers(tmp_path, symmetry):
     expected = {frozenset((a + 1, b + 1)): w for a, b, w in network.edges(data="weight")}
     assert edges_of(read_graph(tmp_path / "club.mtx")) == expected
     assert not read_graph(tmp_path / "club.mtx", weights=False).is_weighted
+    with pytest.raises(ShoalError, match="fixed layout"):
+        read_graph(tmp_path / "club.mtx", skip=1)
 
 
 @pytest.mark.parametrize(

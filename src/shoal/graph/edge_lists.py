@@ -122,6 +122,8 @@ def _read(
     first = next(blocks, (1, ""))
     head = first[1]
     if head.lstrip()[:14].lower() == "%%matrixmarket":
+        if isinstance(weights, str) or options != ReadOptions(encoding=options.encoding):
+            raise ShoalError("Matrix Market has a fixed layout, so options for one do not apply.")
         return _read_matrix_market(chain([first], blocks), weights)
     for name, pattern in _OTHER_FORMATS.items():
         if re.search(pattern, head[:2000]):

@@ -66,7 +66,7 @@ def number_whole(parts: list[np.ndarray]) -> np.ndarray:
         is_used = np.zeros(high + 1, bool)
         for part in parts:
             is_used[part] = True
-        ids, ranks = np.flatnonzero(is_used), np.cumsum(is_used, dtype=np.int32) - 1
+        ids, ranks = np.flatnonzero(is_used), np.cumsum(is_used) - 1
     else:
         ids, ranks = np.unique(_number_as_met(parts, pa.int64()), return_inverse=True)
     _renumber(parts, ranks)

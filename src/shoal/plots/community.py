@@ -1,6 +1,6 @@
 """A local community among its neighbours, and the sweep that chose it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,7 +22,7 @@ _MOST_MEMBERS, _MOST_OTHERS, _MOST_LABELS = 300, 100, 30
 
 
 def plot_community(community: "Community", ax: Axes | None = None) -> Axes:
-    """Draw a community, and the nodes that came next in its ranking, with the edges among them.
+    """Draw a community, and the nodes nearest to it, with the edges among them.
 
     Parameters
     ----------
@@ -40,23 +40,19 @@ def plot_community(community: "Community", ax: Axes | None = None) -> Axes:
     >>> graph = shoal.Graph([(1, 2), (2, 3), (3, 1), (3, 4), (4, 5), (5, 6), (6, 4)])
     >>> ax = plot_community(shoal.local_community(graph, [1]))
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['1 seed', '2 other members', '3 nodes ranked next']
+    ['1 seed', '2 other members', '3 nodes nearby']
     """
     ax = styled(ax)
     members = min(len(community), _MOST_MEMBERS)
-    others = community.positions[len(community) :][: min(2 * members + 10, _MOST_OTHERS)]
+    others = _surroundings(community, min(2 * members + 10, _MOST_OTHERS))
     drawn = np.r_[community.positions[:members], others]
     edges = sp.triu(community.graph.edges_among(drawn)).tocoo()
     is_inside = edges.col < members
-    points = _layout(edges, is_inside)
+    points = _layout(edges)
     _draw_edges(ax, points, edges, is_inside)
     _draw_nodes(ax, points, community, members)
     labelled = members if members <= _MOST_LABELS else min(len(community.seeds), _MOST_LABELS)
-    for node, point in zip(community.nodes[:labelled], points, strict=False):
-        ax.annotate(
-            as_text(node, 18), point, (0, 6), textcoords="offset points", ha="center", size=7,
-            color=INK, path_effects=[patheffects.withStroke(linewidth=2, foreground="white")],
-        )  # fmt: skip
+    _draw_labels(ax, points, community.nodes[:labelled])
     ax.set_axis_off()
     ax.set_aspect("equal", adjustable="datalim")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, fontsize=8)
@@ -106,13 +102,18 @@ def community_figure(community: "Community") -> Figure:
     return figure
 
 
-def _layout(edges: sp.coo_array, is_inside: np.ndarray) -> np.ndarray:
-    """Places whose distances follow path lengths, by stress majorisation from classical scaling.
+def _surroundings(community: "Community", most: int) -> np.ndarray:
+    """The nodes ranked next after the members and, if those are few, their neighbours."""
+    starts, neighbours = community.graph.adjacency[:2]
+    following = community.positions[len(community) :][:most]
+    beyond = [neighbours[starts[node] : starts[node + 1]][:most] for node in following]
+    beyond = [nodes[~np.isin(nodes, community.positions[: len(community)])] for nodes in beyond]
+    return np.array(list(dict.fromkeys(np.concatenate([following, *beyond])))[:most], np.int32)
 
-    Edges inside the community are shorter, which sets it apart.
-    """
-    lengths = sp.csr_array((np.where(is_inside, 1.0, 1.3), edges.coords), edges.shape)
-    wanted = shortest_path(lengths, directed=False)
+
+def _layout(edges: sp.coo_array) -> np.ndarray:
+    """Places whose distances follow path lengths, by stress majorisation from classical scaling."""
+    wanted = shortest_path(edges.tocsr(), directed=False, unweighted=True)
     wanted[np.isinf(wanted)] = wanted[np.isfinite(wanted)].max() + 1
     centring = np.eye(len(wanted)) - 1 / len(wanted)
     values, vectors = np.linalg.eigh(-centring @ wanted**2 @ centring / 2)
@@ -136,17 +137,33 @@ def _draw_edges(ax: Axes, points: np.ndarray, edges: sp.coo_array, is_inside: np
         ax.add_collection(lines)
 
 
+def _draw_labels(ax: Axes, points: np.ndarray, nodes: list) -> None:
+    """Name the first points in turn, leaving out any name that would run into an earlier one."""
+    letter = np.ptp(points, axis=0).max() / 70  # roughly, in the layout's units
+    halo = [patheffects.withStroke(linewidth=2, foreground="white")]
+    taken: list[tuple[float, float, int]] = []
+    for node, (x, y) in zip(nodes, points, strict=False):
+        name = as_text(node, 18)
+        if all(
+            abs(y - at_y) > 1.6 * letter or abs(x - at_x) > letter * (len(name) + length) / 2
+            for at_x, at_y, length in taken
+        ):
+            taken.append((x, y, len(name)))
+            style: dict[str, Any] = {"size": 7, "color": INK, "path_effects": halo}
+            ax.annotate(name, (x, y), (0, 6), textcoords="offset points", ha="center", **style)
+
+
 def _draw_nodes(ax: Axes, points: np.ndarray, community: "Community", members: int) -> None:
     seeds, area = min(len(community.seeds), members), min(70, 500 / np.sqrt(len(points)))
     kinds = [
         (points[:seeds], "seed{}", _SEED, "D", 1.0),
         (points[seeds:members], "other member{}", _MEMBER, "o", 1.0),
-        (points[members:], "node{} ranked next", FAINT, "o", 0.6),
+        (points[members:], "node{} nearby", FAINT, "o", 0.6),
     ]
     for depth, (places, name, colour, marker, scale) in enumerate(kinds):
         label = f"{len(places):,} {name.format('s' * (len(places) != 1))}"
         if depth == 1 and members < len(community):
             label = f"the best {label}, of {len(community) - seeds:,}"
         if len(places):
-            style = {"c": colour, "marker": marker, "edgecolors": "white", "linewidths": 0.6}
-            ax.scatter(*places.T, area * scale, label=label, zorder=2.9 - depth / 10, **style)
+            dots = ax.scatter(places[:, 0], places[:, 1], area * scale, colour, marker=marker)
+            dots.set(label=label, edgecolor="white", linewidth=0.6, zorder=2.9 - depth / 10)
