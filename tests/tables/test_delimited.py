@@ -149,6 +149,8 @@ def test_the_encoding_can_be_named(read):
         (CLEAN.replace("14", '"14'), "quote opened on line 3"),
         (CLEAN.replace("Oslo", '"Oslo').replace("Rome", '"Rome'), "quote opened on line 3"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "Line 1 has 2 names.*4 cells"),
+        ("a,b,c\n1,2\n3,4\n", "Line 1 has 3 names.*2 cells"),
+        ("colour,n\n#fff,1\n#000,2,3\n#aaa,4\n", "Line 3 has 3 cells"),
         (gzip.compress(CLEAN.encode())[:-12], "cut off"),
         ("<!DOCTYPE html>\n<p>Sign in</p>", "web page"),
         (b"\x80\x04\x95abc", "pickle"),

@@ -76,3 +76,22 @@ def test_names_stay_text(read):
 
 def test_a_last_row_with_gaps_is_not_a_footer(read):
     assert read("name,a,b\nAnn Lee,1,2\nBo Chen,3,4\nCarl von Berg,,\n").n_rows == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,5 year,10 year\na,1.5,2\nb,2.5,3\n", ["id", "5 year", "10 year"]),
+        (",0\n0,0.5\n1,0.7\n", ["row", "0"]),
+        (",,,a,b\nx,y,z,1,2\nx,w,z,3,4\n", ["x0", "x1", "x2", "a", "b"]),
+    ],
+)
+def test_headers_that_resemble_data_or_titles(read, content, expected):
+    assert names(read(content)) == expected
+
+
+def test_a_first_table_is_not_passed_over_as_a_title(read):
+    content = "a,b\n1,2\n3,4\n\nc,d\n5,6\n7,8\n"
+    with pytest.raises(ShoalError, match=r"line 5.*--skip 4"):
+        read(content)
+    assert names(read(content, skip=4)) == ["c", "d"]

@@ -107,7 +107,7 @@ def _unreadable(error: Exception) -> ShoalError:
 
 def _as_array(source: Any) -> np.ndarray:
     if isinstance(source, np.ma.MaskedArray):
-        source = source.astype(np.result_type(source.dtype, np.float32)).filled(np.nan)
+        source = np.ma.filled(source.astype(np.result_type(source.dtype, np.float32)), np.nan)
     try:
         array = np.asarray(source)
     except ValueError:

@@ -18,7 +18,8 @@ from shoal.tables.parts import Part
 from shoal.tables.table import ColumnType, Table, counted, listed
 from shoal.tables.typed import from_arrow
 
-_SAMPLE, _CELLS_OF_EVIDENCE = 200, 20_000
+_SAMPLE, _CELLS_OF_EVIDENCE, _COLUMNS_OF_EVIDENCE = 200, 10_000, 500
+_ROWS_FOR_THREADS = 10_000
 # Past these, the words in a column of numbers are its own values and not slips of the hand.
 _MOST_STRAY_SHARE, _MOST_STRAY_SPELLINGS = 0.05, 5
 _DECIMAL_COMMAS = "Commas are read as decimal marks in {}."
@@ -72,7 +73,9 @@ def _read_columns(
         return _read_column(name, cells[name], habits)
 
     readings: dict[str, Reading] = {}
-    for name, reading in zip(cells, in_order(read, list(cells)), strict=True):
+    # On short columns, threads would only queue for the interpreter.
+    results = (in_order if len(part.data) >= _ROWS_FOR_THREADS else map)(read, list(cells))
+    for name, reading in zip(cells, results, strict=True):
         progress.report("reading", len(readings), len(cells))
         readings[name] = reading
     return readings
@@ -100,7 +103,8 @@ def _notes(readings: dict[str, Reading]) -> list[str]:
 def _decimal_seen(columns: Sequence[pa.ChunkedArray]) -> str | None:
     """The decimal mark of most of the cells that can only be read one way."""
     votes: Counter[str] = Counter()
-    size = min(_SAMPLE, max(2, _CELLS_OF_EVIDENCE // max(1, len(columns))))
+    columns = columns[:: 1 + len(columns) // _COLUMNS_OF_EVIDENCE]
+    size = min(_SAMPLE, _CELLS_OF_EVIDENCE // max(1, len(columns)))
     for cells in columns:
         sample = [cell for cell in _sample(cells, size) if not spelling.is_mark(cell)]
         fits = [spelling.decimals_that_fit(cell) for cell in sample]

@@ -107,7 +107,7 @@ def _parse_blocks(plan: Plan, block_size: int, odd_lines: list[str], skip_broken
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         if row.text.strip(" \t\xa0\x1a-=_+`" + plan.dialect.separator):
             odd_lines.append(row.text)
-        is_hopeless = len(odd_lines) > _MOST_BROKEN_LINES and not row.text.startswith("#")
+        is_hopeless = len(odd_lines) > _MOST_BROKEN_LINES and not _is_comment(row.text, plan)
         return "error" if is_hopeless and not skip_broken else "skip"
 
     places = [str(place) for place in range(len(plan.layout.names))]
@@ -149,8 +149,8 @@ def _open_body(plan: Plan) -> Iterator[IO[bytes]]:
 
 def _account_for(odd_lines: list[str], plan: Plan, skip_broken: bool) -> list[str]:
     """Notes on the comments and footers among the odd lines; an error if any is a broken row."""
-    comments = [line for line in odd_lines if line.lstrip().startswith("#")]
-    others = [line for line in odd_lines if not line.lstrip().startswith("#")]
+    comments = [line for line in odd_lines if _is_comment(line, plan)]
+    others = [line for line in odd_lines if not _is_comment(line, plan)]
     notes = [f"Passed over {counted(len(comments), 'comment line')}."] if comments else []
     if not others:
         return notes
@@ -165,6 +165,13 @@ def _account_for(odd_lines: list[str], plan: Plan, skip_broken: bool) -> list[st
         return [*notes, f"Left out {counted(len(others), 'broken line')}, from line {number:,}."]
     found = len(rows[0]) if rows else 0
     raise ShoalError(_broken_line(number, found, width, len(rows) == 1, lines[0]))
+
+
+def _is_comment(line: str, plan: Plan) -> bool:
+    """A row may start with # too, as in #fff,3; a comment has a blank next, or is one cell."""
+    line = line.lstrip()
+    is_one_cell = plan.dialect.separator not in line
+    return line.startswith(("# ", "##")) or (line.startswith("#") and is_one_cell)
 
 
 def _broken_line(number: int, found: int, width: int, is_last: bool, line: str) -> str:

@@ -74,6 +74,8 @@ def _fit(dialect: Dialect, lines: Sequence[str]) -> float:
     width = usual_width(rows)
     if width == 1 and dialect.separator != NO_SEPARATOR:
         return -1.0
+    if width == 1 and rows[0][0].count(",") > 1 and not is_plain_number(rows[0][0]):
+        return 0.0
     even = [cells for cells in rows if len(cells) == width]
     sample = rows[:: max(1, len(rows) * width // _CELLS_TO_JUDGE)]
     cells = [cell for row in sample for cell in row[:_CELLS_TO_JUDGE] if not is_mark(cell)]

@@ -1,18 +1,18 @@
 """Where the table starts in the first rows of a text file or a sheet."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from shoal.errors import ShoalError
 from shoal.tables.limits import check_columns
 from shoal.tables.options import ReadOptions
-from shoal.tables.spelling import is_mark, is_value
+from shoal.tables.spelling import is_mark, is_plain_number, is_value
 from shoal.tables.table import counted, listed
 
-_ROWS_TO_JUDGE_A_COLUMN = 40
+_ROWS_TO_JUDGE_A_COLUMN, _MOST_COLUMNS_TO_JUDGE, _CELLS_TO_JUDGE = 40, 500, 10_000
 _MOST_HEADER_ROWS = 3
 
 
@@ -41,6 +41,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
         raise ShoalError("It has no rows" + (" below --skip." if options.skip else "."))
     body = _Body(rows, options.missing or ())
     start = 0 if options.skip is not None else _start(rows, body)
+    _refuse_two_tables(rows[:start], rows[start], body)
     if options.header is False or not (options.header or body.is_header(rows[start])):
         return _without_header(rows, start, body, told=options.header is False)
     block = [rows[start], *body.headings(rows[start + 1 :])]
@@ -73,13 +74,18 @@ class _Body:
         whole = [row.cells for row in rows if len(row.cells) == self.width]
         self.rows = whole[max(1, len(whole) // 3) :] or whole
         self.columns = list(zip(*self.rows, strict=True))
-        self.valued = [at for at, cells in enumerate(self.columns) if self._holds_values(cells)]
+        tests = enumerate(map(self._test_for_values, self.columns))
+        self.valued = {at: test for at, test in tests if test}
         self.filled = sorted(sum(map(bool, cells)) for cells in self.rows or [[]])
         self.ends_empty = not any(cells[-1] for cells in self.rows)
 
-    def _holds_values(self, cells: Sequence[str]) -> bool:
-        known = [cell for cell in cells[:_ROWS_TO_JUDGE_A_COLUMN] if not self._is_gap(cell)]
-        return 2 * sum(map(is_value, known)) > len(known)
+    def _test_for_values(self, cells: Sequence[str]) -> Callable[[str], bool] | None:
+        """What a value of this column looks like: over bare numbers, "5 years" is a name."""
+        enough = min(_ROWS_TO_JUDGE_A_COLUMN, max(3, _CELLS_TO_JUDGE // self.width))
+        known = list(islice((cell for cell in cells if not self._is_gap(cell)), enough))
+        if known and all(map(is_plain_number, known)):
+            return is_plain_number
+        return is_value if 2 * sum(map(is_value, known)) > len(known) else None
 
     def _is_gap(self, cell: str) -> bool:
         return is_mark(cell) or cell in self.missing
@@ -88,8 +94,11 @@ class _Body:
         """The words and the values that `row` has in the columns of numbers and dates."""
         shift = self.width - len(row.cells) == 1 and not self.ends_empty
         cells = [""] * shift + row.cells
-        known = [cells[at] for at in self.valued if at < len(cells) and not self._is_gap(cells[at])]
-        return [c for c in known if not is_value(c)], [c for c in known if is_value(c)]
+        words, values = list[str](), list[str]()
+        for at, test in islice(self.valued.items(), _MOST_COLUMNS_TO_JUDGE):
+            if at < len(cells) and not self._is_gap(cells[at]):
+                (values if test(cells[at]) else words).append(cells[at])
+        return words, values
 
     def is_full(self, row: Row) -> bool:
         """Whether `row` fills enough cells to be a header or a typical row."""
@@ -109,6 +118,9 @@ class _Body:
     def is_wordy(self, row: Row) -> bool:
         words, values = self._split(row)
         return bool(words) and not values
+
+    def names_every_value(self, row: Row) -> bool:
+        return len(row.cells) == self.width and len(self._split(row)[0]) == len(self.valued)
 
     def is_header(self, row: Row) -> bool:
         words, values = self._split(row)
@@ -134,9 +146,10 @@ class _Body:
     def _counts_columns(self, row: Row, values: list[str]) -> bool:
         """Whether numbers serve as names: years, wavelengths, dates, or pandas' 0, 1, 2."""
         labels = _floats(values)
-        others = [_floats([cells[at] for at in self.valued]) for cells in self.rows[:20]]
-        if not labels:
-            return any(others) and len(set(values)) == len(values) > 1 and values == sorted(values)
+        places = list(islice(self.valued, _MOST_COLUMNS_TO_JUDGE))
+        others = [_floats([cells[at] for at in places]) for cells in self.rows[:20]]
+        if row.cells == ["", *map(str, range(self.width - 1))]:
+            return True
         if not _rising(labels) or 2 * sum(map(_rising, others)) > len(others) + 1:
             return _are_years(labels) and not any(map(_are_years, others))
         below = [value for cells in others for value in cells]
@@ -178,7 +191,20 @@ def _start(rows: Sequence[Row], body: _Body) -> int:
             break
     while start and body.is_data(rows[start - 1]) and body.is_data(rows[start]):
         start -= 1
+    if start and body.is_data(rows[start]) and body.names_every_value(rows[start - 1]):
+        return start - 1
     return start
+
+
+def _refuse_two_tables(above: Sequence[Row], first: Row, body: _Body) -> None:
+    """Rows of data are never passed over as a title."""
+    numeric = [r for r in above if len(r.cells) > 1 and all(map(is_plain_number, r.cells))]
+    alike = [r for r in above if body.width > 2 and all(r.cells) and body.is_data(r)]
+    if len(numeric) + len(alike) > 1:
+        raise ShoalError(
+            f"Another table seems to start on line {first.line}. Read that one with "
+            f"--skip {first.line - 1}, or save each table as a file of its own."
+        )
 
 
 def _without_header(rows: Sequence[Row], start: int, body: _Body, told: bool) -> Layout:

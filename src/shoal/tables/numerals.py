@@ -1,5 +1,6 @@
 """Text cells as numbers: the plain way, and the many ways that people write them."""
 
+import re
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -7,7 +8,9 @@ import pyarrow.compute as pc
 
 from shoal.tables.spelling import AMOUNT, FRAGILE, NUMBER
 
-_PROBE = 32
+_PROBE = 16
+_FRAGILE = re.compile(FRAGILE)
+_NO_NUMBER = re.compile(r"(?i)[^-+.0-9a-fxinty]")
 _FLOATS_ARE_EXACT_BELOW = 2**53
 
 
@@ -20,9 +23,12 @@ class Amounts(NamedTuple):
 
 def plain_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The column as int64 or else float64, if every cell is written as a program would."""
-    for kind in (pa.int64(), pa.float64()):
+    # A cast is slow to fail, so the first cells say which are worth trying.
+    start = "".join(_first(cells))
+    if _NO_NUMBER.search(start):
+        return None
+    for kind in (pa.float64(),) if "." in start else (pa.int64(), pa.float64()):
         try:
-            cells.slice(0, _PROBE).cast(kind)  # failing is slow, so fail on a few cells
             return cells.cast(kind)
         except pa.ArrowInvalid:
             continue
@@ -35,8 +41,13 @@ def is_fragile(cells: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
     if pa.types.is_integer(numbers.type):
         padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
         return max(-low, high) >= 10**18 or bool(pc.any(padded).as_py())
-    suspects = cells if max(-low, high) >= _FLOATS_ARE_EXACT_BELOW else cells.slice(0, _PROBE)
-    return count_matches(suspects, FRAGILE) > 0
+    if max(-low, high) >= _FLOATS_ARE_EXACT_BELOW:
+        return count_matches(cells, FRAGILE) > 0
+    return any(map(_FRAGILE.match, _first(cells)))
+
+
+def _first(cells: pa.ChunkedArray) -> list[str]:
+    return [cell for cell in cells.slice(0, _PROBE).to_pylist() if cell]
 
 
 def is_identifier(cells: pa.ChunkedArray) -> bool:

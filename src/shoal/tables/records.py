@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def _lines(text: Text, skip_broken: bool, notes: list[str]) -> Iterator[Any]:
             try:
                 if line.strip():
                     row = _parsed(line.rstrip(), place)
-                    yield dict(_flat(row)) if isinstance(row, dict) else row
+                    yield _flattened(row) if isinstance(row, dict) else row
             except ShoalError:
                 if not skip_broken:
                     raise
@@ -126,6 +127,20 @@ def _keyed_rows(document: dict[str, dict[str, Any]], notes: list[str]) -> list[A
     return [{"": key, **row} for key, row in document.items()]
 
 
+def _lone(value: Any) -> dict[str, Any]:
+    return {} if value is None else {"x0": value}
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    if {dict, list}.isdisjoint(map(type, record.values())):
+        return record
+    pairs = list(_flat(record))
+    if len(flat := dict(pairs)) == len(pairs):
+        return flat
+    keys, values = zip(*pairs, strict=True)  # "a.b" beside {"a": {"b": ...}}
+    return dict(zip(unique_names(keys, []), values, strict=True))
+
+
 def _flat(record: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
     if depth > MAX_NESTING:
         raise ShoalError(_TOO_DEEP)
@@ -139,7 +154,7 @@ def _flat(record: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[
 
 
 def _from_records(rows: list[Any], notes: list[str]) -> Part:
-    records = [dict(_flat(row if isinstance(row, dict) else {"x0": row})) for row in rows]
+    records = [_flattened(row) if isinstance(row, dict) else _lone(row) for row in rows]
     keys = list(dict.fromkeys(key for record in records for key in record))
     check_columns(len(keys))
     check_density(len(records) * len(keys), sum(map(len, records)))
@@ -157,11 +172,11 @@ def _from_records(rows: list[Any], notes: list[str]) -> Part:
 
 
 def _column(values: list[Any]) -> pa.Array:
-    """Lists as lists where Arrow can hold them; anything else as text cells."""
+    """Flat lists of one type as lists; anything else as text cells."""
     if any(isinstance(value, list | np.ndarray) for value in values):
-        try:
-            return pa.array(values)
-        except (pa.ArrowException, OverflowError):
-            values = [v.tolist() if isinstance(v, np.ndarray) else v for v in values]
-            values = [json.dumps(v) if isinstance(v, list) else v for v in values]
+        with suppress(pa.ArrowException, OverflowError):
+            if not pa.types.is_nested((lists := pa.array(values)).type.value_type):
+                return lists
+        values = [v.tolist() if isinstance(v, np.ndarray) else v for v in values]
+        values = [json.dumps(v, ensure_ascii=False) if isinstance(v, list) else v for v in values]
     return pa.array([None if value is None else str(value) for value in values], pa.string())

@@ -93,7 +93,7 @@ def survey(path: Path, encoding: str | None) -> Text:
     quotes, evidence = 0, b""
     for place, chunk in enumerate(chunks(path)):
         quotes += chunk.count(b'"') if b'"' in chunk else 0
-        if place == 0 and (chunk.startswith(_UTF_16_MARKS) or b"\0" in chunk[:64]):
+        if place == 0 and (chunk.startswith(_UTF_16_MARKS) or _is_wide(chunk)):
             evidence = chunk  # two or four bytes a letter, which cannot be cut at line ends
         elif len(evidence) < _EVIDENCE and not chunk.isascii():
             evidence += _accented_lines(chunk, is_first=place == 0)
@@ -102,6 +102,11 @@ def survey(path: Path, encoding: str | None) -> Text:
     encoding = _encoding_of(evidence)
     note = f"The text is read as {encoding}. If letters look wrong, give --encoding."
     return Text(path, encoding, quotes, [] if encoding.startswith("utf") else [note])
+
+
+def _is_wide(start: bytes) -> bool:
+    """Whether there are as many zero bytes as UTF-16 would give."""
+    return 4 * start.count(0, 0, 256) > min(len(start), 256)
 
 
 def _accented_lines(chunk: bytes, is_first: bool) -> bytes:
@@ -120,7 +125,7 @@ def _encoding_of(evidence: bytes) -> str:
         evidence, threshold=100.0, cp_isolation=list(_HEAD_STARTS), preemptive_behaviour=False
     )
     noise = {
-        name: match.chaos - (0 if b"\0" in evidence[:64] else _HEAD_STARTS[name])
+        name: match.chaos - (0 if _is_wide(evidence) else _HEAD_STARTS[name])
         for match in matches
         for name in match.could_be_from_charset
     }

@@ -89,7 +89,7 @@ class Table:
     @cached_property
     def data(self) -> pa.Table:
         """Every input row and column in order, as it should be written back."""
-        columns = {}
+        columns: dict[str, pa.Array | pa.ChunkedArray] = {}
         for key, values in self.stored.items():
             if isinstance(values, np.ndarray):
                 columns.update(zip(self._groups[key], _arrow_columns(values), strict=True))

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,8 @@ def read_workbook(path: Path, options: ReadOptions) -> Part:
     except calamine.PasswordError:
         raise ShoalError("It is protected by a password; save a copy without one.") from None
     except calamine.CalamineError as error:
+        if "limit exceeded" in str(error):
+            raise ShoalError(f"A sheet is too large, perhaps from a stray cell: {error}.") from None
         raise ShoalError(f"It is cut off, or is not a workbook ({error}).") from None
     return from_rows(grid, options, notes)
 
@@ -61,14 +64,15 @@ def as_cell(value: Any) -> str | None:
 def _choose_sheet(book: Any, wanted: str | None) -> tuple[Any, list[str]]:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     about = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None:
         names = {sheet.name.casefold(): sheet.name for sheet in about}
         if wanted.casefold() not in names:
             raise ShoalError(f"It has no sheet {wanted!r}, only {listed(names.values(), 8)}.")
-        return book.get_sheet_by_name(names[wanted.casefold()]), []
+        return load(names[wanted.casefold()]), []
     visible = [sheet.name for sheet in about if sheet.visible == SheetVisibleEnum.Visible]
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+    sheets = [sheet for sheet in map(load, visible) if sheet.height]
     if not sheets:
         raise ShoalError("It has no rows on any visible sheet.")
     best = max(sheets, key=lambda sheet: sheet.height * sheet.width)
