@@ -10,7 +10,10 @@ if TYPE_CHECKING:
     from shoal.api import analyze as analyze
     from shoal.api import load as load
     from shoal.api import save as save
+    from shoal.cluster.fuzzy import FuzzyCMeans as FuzzyCMeans
     from shoal.cluster.kmeans import KMeans as KMeans
+    from shoal.cluster.mountain import MountainClustering as MountainClustering
+    from shoal.cluster.subtractive import SubtractiveClustering as SubtractiveClustering
     from shoal.errors import Cancelled as Cancelled
     from shoal.errors import ShoalError as ShoalError
     from shoal.errors import ShoalWarning as ShoalWarning
@@ -27,7 +30,10 @@ if TYPE_CHECKING:
 # Names are imported on first use, so that `import shoal` and `shoal --help` cost nothing.
 _EXPORTS = {
     "api": ["Result", "analyze", "load", "save"],
+    "cluster.fuzzy": ["FuzzyCMeans"],
     "cluster.kmeans": ["KMeans"],
+    "cluster.mountain": ["MountainClustering"],
+    "cluster.subtractive": ["SubtractiveClustering"],
     "errors": ["Cancelled", "ShoalError", "ShoalWarning"],
     "graph.communities": ["Community", "local_communities", "local_community"],
     "graph.edge_lists": ["read_graph"],

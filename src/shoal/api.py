@@ -17,6 +17,8 @@ def _storable(name: str) -> type | None:
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
+    if not _storable(type(model).__name__):
+        raise shoal.ShoalError(f"A {type(model).__name__} is no Shoal model, and cannot be saved.")
     write_model(model, path, _storable, shoal.__version__)
 
 

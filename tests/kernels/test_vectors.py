@@ -26,7 +26,7 @@ def test_operations_match_numpy(dtype):
     np.testing.assert_allclose(out[0], np.exp2(x), rtol=4 * eps)
     np.testing.assert_allclose(out[1], np.log2(x * x), rtol=4 * eps)
     np.testing.assert_allclose(out[2], 1 - np.abs(x) / 3, atol=eps, rtol=4 * eps)
-    assert sums == pytest.approx(x.sum(dtype=float), abs=1e5 * eps)
+    assert sums == pytest.approx(x.sum(dtype=float), abs=1e5 * float(eps))
 
 
 def test_aligned_zeros_start_on_a_cache_line():

@@ -12,7 +12,7 @@ from scipy import sparse
 from shoal.kernels.codebook import PANEL, Codebook, fill_codebook
 from shoal.kernels.distances import own_distances
 from shoal.kernels.nearest import new_bounds, reassign
-from shoal.kernels.sums import COUNT, EXTRA_COLUMNS, WEIGHT, move_rows
+from shoal.kernels.sums import COUNT, EXTRA_COLUMNS, WEIGHT, arrivals, move_rows
 from shoal.kernels.vectors import aligned_zeros
 from shoal.rows import Block, Rows
 from shoal.rows.base import float_type
@@ -46,6 +46,14 @@ def _split_into_groups(points: np.ndarray, numbers: np.ndarray, slots: int) -> l
     ]
 
 
+def origin_and_scale(points: np.ndarray, about_zero: bool = False) -> tuple[np.ndarray, float]:
+    """A point amid these, and a power of two that brings them within about 1 of it."""
+    middle = len(points) // 2
+    origin = np.partition(points, middle, axis=0)[middle].astype(np.float64) * (not about_zero)
+    reach = np.abs(points - origin).max() or np.abs(origin).max()
+    return origin, 2.0 ** -min(max(math.frexp(reach)[1], -500), 500)
+
+
 class Centres:
     """Centres that rows can be assigned to. With `cosine`, rows count as scaled to length 1."""
 
@@ -61,18 +69,15 @@ class Centres:
         count, width = points.shape
         if rows.is_sparse:
             return cls(points, Frame(np.zeros(width), 1.0, np.empty((0, 0), np.int32), cosine))
-        origin = np.partition(points, count // 2, axis=0)[count // 2].astype(np.float64)
         # Scaling a row to length 1 rounds it about zero, so zero is the origin for cosines.
-        origin *= not cosine
-        spread = points - origin
-        scale = 2.0 ** -np.clip(math.frexp(np.abs(spread).max())[1], -500, 500)
+        origin, scale = origin_and_scale(points, about_zero=cosine)
         # A group costs each row 4 bytes: an eighth of the row at most, or a few numbers.
         most_groups = max(4, width * rows.dtype.itemsize // 32) if moving else 1
         # It also costs time, which a group with little arithmetic in it cannot earn back.
         slots = PANEL * math.ceil(
             count / PANEL / max(1, min(most_groups, count * (width + 8) // _GROUP_WORK))
         )
-        groups = _split_into_groups(spread * scale, np.arange(count), slots)
+        groups = _split_into_groups((points - origin) * scale, np.arange(count), slots)
         members = np.full((len(groups), slots), -1, np.int32)
         for row, group in zip(members, groups, strict=True):
             row[: len(group)] = group
@@ -192,9 +197,7 @@ class _Dense(Assignment):
         if not len(self._totals):
             count, width = self.centres.points.shape
             self._totals = np.zeros((count, width + EXTRA_COLUMNS))
-            arrivals = np.full((len(block), 2), -1, np.int32)
-            arrivals[:, 0] = np.arange(len(block), dtype=np.int32)
-            self._move(block, arrivals)
+            self._move(block, arrivals(len(block)))
         return self._totals
 
     def squared_distances(self, block: Block) -> np.ndarray:

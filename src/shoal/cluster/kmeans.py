@@ -1,7 +1,6 @@
 """K-means: the centres that minimise J = Σ w‖x − c(x)‖², where c(x) is the centre nearest to x."""
 
 import warnings
-from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from shoal.cluster.assignment import Centres, nearest_labels
 from shoal.cluster.lloyd import Solution, lloyd
-from shoal.cluster.seeding import coreset, given_centres, plus_plus, random_rows, seeding_size
+from shoal.cluster.seeding import checked_init, coreset, seeding_size, start_on
 from shoal.cluster.swaps import improve_by_swaps
 from shoal.estimators import parameters as check
 from shoal.estimators.base import Transformer, threaded
@@ -35,42 +34,51 @@ def kmeans(
     """Seed and search on a sample, then finish on all rows. A given start gets Lloyd alone."""
     variance = finite_columns(rows).variance.mean() if tol or isinstance(init, str) else 0.0
     variance = 1 / rows.n_columns if cosine else variance
-    run = partial(lloyd, cosine=cosine, max_iter=max_iter, tolerance=tol * variance, record=record)
+    finish = partial(
+        lloyd, rows, cosine=cosine, max_iter=max_iter, tolerance=tol * variance, record=record
+    )
     if not isinstance(init, str):
-        return run(rows, unit_rows(init) if cosine else init)
+        return finish(unit_rows(init) if cosine else init)
 
-    rough = {"max_iter": min(max_iter, 20), "tolerance": max(tol, 1e-3) * variance}
-    descend = partial(run, **rough, overshoot=True, stage="searching")
-    searches = (_search(rows, count, init, cosine, descend, rng) for _ in range(n_init))
-    if n_init == 1:
-        *path, start = next(searches)
-    else:
-        *path, start = min(searches, key=lambda path: inertia_at(rows, path[-1], cosine))
-    solution = run(rows, start, overshoot=True)
+    def attempt(name: str) -> list[np.ndarray]:
+        sample = coreset(rows, seeding_size(rows, count), count, rng, cosine)
+        # Tries are cheap beside the final passes when the sample is a small part of the table.
+        patience = min(count, 3) if len(sample) == rows.n_rows else 6
+        return search(
+            sample, count, rng, name, variance, cosine=cosine, patience=patience, record=record
+        )
+
+    paths = [attempt(init) for _ in range(n_init)]
+    *path, start = min(paths, key=lambda p: inertia_at(rows, p[-1], cosine) if n_init > 1 else 0)
+    solution = finish(start, overshoot=True)
     solution.path[:0] = path
     return solution
 
 
-def _search(
-    rows: Rows,
+def search(
+    sample: Block,
     count: int,
-    init: str,
-    cosine: bool,
-    descend: Callable[..., Solution],
     rng: np.random.Generator,
+    init: str,
+    variance: float,
+    *,
+    cosine: bool = False,
+    patience: int = 3,
+    record: bool = False,
 ) -> list[np.ndarray]:
-    """Good centres for a sample of the rows, after the recorded steps that led to them."""
-    sample = coreset(rows, seeding_size(rows, count), count, rng, cosine)
-    is_random = init == "random"
-    start = (
-        random_rows(rows, count, rng, cosine)
-        if is_random
-        else plus_plus(sample, count, rng, cosine)
+    """Good centres for a sample, last in a list of the steps recorded on the way to them."""
+    descend = partial(
+        lloyd,
+        MemoryRows(sample),
+        cosine=cosine,
+        max_iter=20,
+        tolerance=1e-3 * variance,
+        overshoot=True,
+        record=record,
+        stage="searching",
     )
-    descend = partial(descend, MemoryRows(sample))
-    # Tries are cheap beside the final passes when the sample is a small part of the table.
-    patience = min(count, 3) if len(sample) == rows.n_rows else 6
-    best = improve_by_swaps(descend(start), descend, rng, moves=count // 4, patience=patience)
+    first = descend(start_on(sample, count, rng, init, cosine))
+    best = improve_by_swaps(first, descend, rng, moves=count // 4, patience=patience)
     return [*best.path, best.centres.points]
 
 
@@ -85,10 +93,10 @@ class KMeans(ClusterMixin, Transformer):
     Parameters
     ----------
     n_clusters : int, default=8
-    init : {"k-means++", "random"} or array of shape (n_clusters, n_features), default="k-means++"
+    init : {"k-means++", "random", "subtractive", "mountain"} or array, default="k-means++"
         With a name, the fit also escapes poor optima by moving idle centres, and clusters are
-        numbered from the largest down. With an array, the result is Lloyd's own fixed point from
-        there, in the order given.
+        numbered from the largest down. With an array of centres, the result is Lloyd's own fixed
+        point from there, in the order given.
     n_init : int or "auto", default="auto"
         How many searches to run from fresh starts. "auto" is one, which is seldom improved on.
     max_iter : int, default=300
@@ -156,17 +164,14 @@ class KMeans(ClusterMixin, Transformer):
     @threaded
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres. X is an array, a sparse matrix, a `Stream` or a Dask collection."""
-        count = check.whole_number("n_clusters", self.n_clusters)
         rows = self._training_rows(X, sample_weight)
-        check.enough_rows("n_clusters", count, rows.n_rows)
+        count = check.cluster_count(self.n_clusters, rows.n_rows)
         is_named = isinstance(self.init, str)
         solution = kmeans(
             rows,
             count,
             check.generator(self.random_state),
-            init=check.choice("init", self.init, "k-means++", "random")
-            if is_named
-            else given_centres(self.init, rows, count),
+            init=checked_init(self.init, rows, count),
             n_init=1 if self.n_init == "auto" else check.whole_number("n_init", self.n_init),
             cosine=self._cosine,
             max_iter=check.whole_number("max_iter", self.max_iter),

@@ -4,35 +4,32 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from shoal.cluster.assignment import Centres
+from shoal.cluster.mountain import mountain_start
+from shoal.cluster.subtractive import subtractive_start
 from shoal.errors import ShoalError
-from shoal.estimators.parameters import new_seed, refuse
+from shoal.estimators import parameters as check
 from shoal.progress import report
 from shoal.rows import Block, MemoryRows, Rows
+from shoal.rows.base import kernel_ready
 from shoal.rows.distances import dense, distances_from, unit_rows
 
 _ROUGH_CENTRES = 32
 _SMALL_CELLS = 1 << 18
+_PEAK_FINDERS = {"subtractive": subtractive_start, "mountain": mountain_start}
 
 
-def _as_points(X: np.ndarray, cosine: bool) -> np.ndarray:
-    return unit_rows(dense(X)) if cosine else dense(X)
-
-
-def random_rows(
-    rows: Rows, count: int, rng: np.random.Generator, cosine: bool = False
-) -> np.ndarray:
-    """`count` rows drawn by weight. They repeat only if too few rows have any."""
-    points = _as_points(rows.sample(count, new_seed(rng)).X, cosine)
-    return np.resize(points, (count, rows.n_columns))
-
-
-def plus_plus(
-    sample: Block, count: int, rng: np.random.Generator, cosine: bool = False
-) -> np.ndarray:
+def plus_plus(sample: Block, count: int, rng: np.random.Generator) -> np.ndarray:
     """Greedy k-means++: draw a few rows by w·d² to the centres so far, and keep the best one."""
-    X = unit_rows(sample.X) if cosine else sample.X
+    X = sample.X
+    # A common scale keeps squares within the range of float32, whatever the data's unit.
+    unit = (
+        2.0 ** -math.frexp(max(float(X.max()), -float(X.min())))[1]
+        if X.dtype == np.float32 and not sparse.issparse(X)
+        else 1.0
+    )
     parts = MemoryRows(Block(X)).caching()
     gaps = np.full(len(sample), np.inf)
     chances = sample.weighted(np.ones(len(sample)))
@@ -47,7 +44,7 @@ def plus_plus(
 
         def try_out(part: Block, points: np.ndarray = points) -> np.ndarray:
             if not part.cache:
-                part.cache["distances"] = distances_from(part.X)
+                part.cache["distances"] = distances_from(part.X, scale=unit)
             trial = part.cache["distances"](points)
             np.minimum(
                 trial, gaps[part.start : part.start + len(part)].astype(trial.dtype), out=trial
@@ -61,7 +58,7 @@ def plus_plus(
         gaps[:] = trials[best]
         chances = sample.weighted(gaps)
         chosen.append(points[best])
-    return np.resize(chosen, (count, X.shape[1]))
+    return np.array(chosen)
 
 
 def coreset(
@@ -74,11 +71,13 @@ def coreset(
     """
     if size >= rows.n_rows:
         return rows.gather()
-    pilot = rows.sample(min(size, 256 + 4 * count), new_seed(rng))
-    rough = Centres.at(plus_plus(pilot, min(count, _ROUGH_CENTRES), rng, cosine), rows, cosine)
+    pilot = rows.sample(min(size, 256 + 4 * count), check.new_seed(rng))
+    rough = Centres.at(
+        start_on(pilot, min(count, _ROUGH_CENTRES), rng, "k-means++", cosine), rows, cosine
+    )
     typical = np.average(rough.assign(pilot).costs(pilot), weights=pilot.weights) or 1e-300
     return rows.sample(
-        size, new_seed(rng), lambda block: rough.assign(block).costs(block) + typical
+        size, check.new_seed(rng), lambda block: rough.assign(block).costs(block) + typical
     )
 
 
@@ -88,17 +87,26 @@ def seeding_size(rows: Rows, count: int) -> int:
     return min(max(8192, 200 * count), affordable)
 
 
-def given_centres(init: Any, rows: Rows, count: int) -> np.ndarray:
-    """The user's starting centres, checked."""
-    try:
-        points = dense(init)
-    except (TypeError, ValueError):
-        refuse("init", init, "a method's name or an array of centres")
-    if points.shape != (count, rows.n_columns):
-        raise ShoalError(
-            f"init has shape {points.shape}, but {count} centres in {rows.n_columns} columns "
-            f"need {(count, rows.n_columns)}."
-        )
-    if not np.isfinite(points).all():
-        raise ShoalError("init holds NaN or infinity.")
-    return points
+def checked_init(init: Any, rows: Rows, count: int) -> str | np.ndarray:
+    """The name of a way to start, or the user's own centres."""
+    if not isinstance(init, str):
+        return check.array("init", init, (count, rows.n_columns))
+    if rows.is_sparse and init in _PEAK_FINDERS:
+        raise ShoalError(f"init={init!r} needs dense rows, but these are sparse.")
+    return check.choice("init", init, "k-means++", "random", *_PEAK_FINDERS)
+
+
+def start_on(
+    sample: Block, count: int, rng: np.random.Generator, init: str, cosine: bool = False
+) -> np.ndarray:
+    """`count` centres by the method that `init` names. They repeat only if it finds too few."""
+    if cosine:
+        sample = Block(kernel_ready(unit_rows(sample.X)), 0, sample.weights)
+    if init == "k-means++":
+        points = plus_plus(sample, count, rng)
+    elif init == "random":
+        points = MemoryRows(sample).sample(count, check.new_seed(rng)).X
+    else:
+        points = _PEAK_FINDERS[init](sample, count)
+    points = np.resize(dense(points), (count, sample.X.shape[1]))
+    return unit_rows(points) if cosine else points

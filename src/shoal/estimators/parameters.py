@@ -1,6 +1,7 @@
 """Checks of parameters. Each refusal gives the name, the value and what is allowed."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
@@ -8,6 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from shoal.errors import ShoalError
+from shoal.rows.distances import dense
 
 
 def refuse(name: str, value: Any, allowed: str) -> NoReturn:
@@ -17,10 +19,15 @@ def refuse(name: str, value: Any, allowed: str) -> NoReturn:
     raise ShoalError(f"{name} must be {allowed}, not {shown}.")
 
 
-def whole_number(name: str, value: Any, least: int = 1) -> int:
-    """`value` as an int of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        refuse(name, value, f"a whole number of {least} or more")
+def whole_number(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    """`value` as an int from `least` up to `most`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        upper = f", up to {most:,}" if most < math.inf else ""
+        refuse(name, value, f"a whole number of {least} or more{upper}")
     return int(value)
 
 
@@ -49,6 +56,30 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def per_column(
+    name: str, value: Any, n_columns: int, check: Callable[[str, Any], Any]
+) -> np.ndarray:
+    """One value for all columns, or one for each, as an array that has passed `check`."""
+    if np.ndim(value) == 0:
+        return np.full(n_columns, check(name, value))
+    if np.shape(value) != (n_columns,):
+        refuse(name, value, f"one number, or one for each of the {n_columns} columns")
+    return np.array([check(name, item) for item in value])
+
+
+def array(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """`value` as a finite float64 array of this shape."""
+    try:
+        numbers = dense(value)
+    except (TypeError, ValueError):
+        refuse(name, value, f"an array of shape {shape}")
+    if numbers.shape != shape:
+        raise ShoalError(f"{name} has shape {numbers.shape}, but must have shape {shape}.")
+    if not np.isfinite(numbers).all():
+        raise ShoalError(f"{name} holds NaN or infinity.")
+    return numbers
+
+
 def generator(random_state: Any) -> np.random.Generator:
     """A generator from None (NumPy's global state), a seed, a RandomState or a Generator."""
     if isinstance(random_state, np.random.Generator):
@@ -69,3 +100,9 @@ def enough_rows(name: str, wanted: int, n_rows: int) -> None:
         raise ShoalError(
             f"{name}={wanted:,} is more than the number of rows (n_samples={n_rows:,})."
         )
+
+
+def cluster_count(n_clusters: Any, n_rows: int) -> int:
+    """`n_clusters` as an int that the rows allow."""
+    enough_rows("n_clusters", count := whole_number("n_clusters", n_clusters), n_rows)
+    return count

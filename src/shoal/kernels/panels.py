@@ -61,6 +61,18 @@ def fill_panels(
             panels[p, f, np.uintp(lane)] = (X[row, f] - origin[f]) * scale[f]
 
 
+@step
+def fill_weights(weights: np.ndarray, start: int, count: int, out: np.ndarray) -> None:
+    """The weights of a chunk's rows (ones, if there are none), and zeros after them."""
+    for i in range(len(out)):
+        out[i] = 0 if i >= count else weights[np.uintp(start + i)] if len(weights) else 1
+
+
+def empty_panels(width: int, dtype: Any) -> np.ndarray:
+    """Room for a chunk of rows that stays in the cache."""
+    return aligned_zeros((min(32, max(4, 400 // width)), width, lane_count(dtype)), dtype)
+
+
 @kernel
 def _pack(X: np.ndarray, origin: np.ndarray, scale: np.ndarray, panels: np.ndarray) -> None:
     fill_panels(X, np.intp(0), len(X), origin, scale, panels)

@@ -9,6 +9,13 @@ WEIGHT, COUNT, HEFT = -3, -2, -1
 EXTRA_COLUMNS = 3
 
 
+def arrivals(n: int) -> np.ndarray:
+    """The moves that bring n rows in from no cluster."""
+    moves = np.full((n, 2), -1, np.int32)
+    moves[:, 0] = np.arange(n, dtype=np.int32)
+    return moves
+
+
 @kernel
 def move_rows(
     X: np.ndarray,

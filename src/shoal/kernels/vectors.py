@@ -168,6 +168,7 @@ _lanewise(operator.add, ir.IRBuilder.fadd, 2)
 _lanewise(operator.sub, ir.IRBuilder.fsub, 2)
 _lanewise(operator.mul, ir.IRBuilder.fmul, 2)
 _lanewise(operator.truediv, ir.IRBuilder.fdiv, 2)
+_lanewise(operator.neg, ir.IRBuilder.fneg, 1)
 
 
 @_operation

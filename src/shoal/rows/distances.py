@@ -18,12 +18,12 @@ def dense(X: Any) -> np.ndarray:
     return np.array(X.toarray() if sparse.issparse(X) else X, np.float64)
 
 
-def row_norms(X: Any) -> np.ndarray:
-    """The length of each row, in float64."""
+def row_norms(X: Any, origin: Any = 0.0) -> np.ndarray:
+    """The length of each row, in float64. Dense rows can be measured from another `origin`."""
     if sparse.issparse(X):
         X = X.astype(np.float64)
         return np.sqrt(X.multiply(X).sum(axis=1))
-    out, origin = np.empty(len(X)), np.zeros((1, X.shape[1]))
+    out, origin = np.empty(len(X)), np.full((1, X.shape[1]), origin, np.float64)
     own_distances(kernel_ready(X), np.empty(0), origin, np.zeros(len(X), np.int32), out)
     return np.sqrt(out)
 
@@ -35,18 +35,22 @@ def unit_rows(X: Any) -> Any:
     return sparse.diags_array(stretch) @ X if sparse.issparse(X) else X * stretch[:, None]
 
 
-def distances_from(X: Any, dtype: Any = None) -> Callable[[np.ndarray], np.ndarray]:
+def distances_from(
+    X: Any, dtype: Any = None, scale: float = 1.0
+) -> Callable[[np.ndarray], np.ndarray]:
     """A function from points to their squared distances to X's rows: (points, rows).
 
-    It holds a copy of dense rows as `dtype`, laid out for speed.
+    It holds a copy of dense rows as `dtype`, laid out for speed, and measures them times `scale`.
     """
     if sparse.issparse(X):
         norms = row_norms(X) ** 2
         return lambda points: np.maximum(
             (points**2).sum(1)[:, None] - 2 * (X @ points.T).T + norms, 0
         )
-    panels = pack(X, dtype or float_type(X.dtype))
-    return lambda points: panel_distances(panels, points)[:, : len(X)]
+    panels = pack(X, dtype or float_type(X.dtype), scale=scale)
+    return lambda points: panel_distances(panels, points if scale == 1 else points * scale)[
+        :, : len(X)
+    ]
 
 
 def distance_chunks(X: Any, points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

@@ -1,0 +1,87 @@
+"""Fuzzy memberships of rows in given centres, and the sums that move those centres."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shoal.cluster.assignment import origin_and_scale
+from shoal.kernels.fuzzy import Scratch, fuzzy_pass
+from shoal.kernels.panels import empty_panels
+from shoal.kernels.vectors import aligned_zeros
+from shoal.rows import Block, Rows
+from shoal.rows.statistics import NO_WEIGHTS, fail_on_values
+
+
+class Pull(NamedTuple):
+    """What one pass over the rows says about some centres."""
+
+    cost: float  # J
+    crispness: float  # Σ w·u²
+    weights: np.ndarray  # Σ w·uᵐ, per centre
+    means: np.ndarray  # where the centres go next
+
+
+class FuzzyCentres:
+    """Centres that rows belong to by u ∝ (d²)^(−1/(m−1))."""
+
+    def __init__(self, points: np.ndarray, m: float, dtype: Any) -> None:
+        self.points, self.m = np.asarray(points, np.float64), m
+        self.origin, self.scale = origin_and_scale(self.points)
+        # uᵐ is about K⁻ᵐ, which float32 cannot hold for a large m.
+        self.dtype = dtype if m * math.log2(len(points)) < 60 else np.float64
+        self._scaled = np.ascontiguousarray((self.points - self.origin) * self.scale, self.dtype)
+
+    def _visit(self, block: Block, totals: np.ndarray, memberships: np.ndarray) -> np.ndarray:
+        count, width = self.points.shape
+        panels, sums = empty_panels(width, self.dtype), np.zeros(2)
+        chunk = len(panels) * panels.shape[2]
+        shapes = (chunk,), (-(-count // 4) * 4, chunk), (count, chunk)
+        scratch = Scratch(panels, *(aligned_zeros(shape, self.dtype) for shape in shapes))
+        weights, scale = (
+            NO_WEIGHTS if block.weights is None else block.weights,
+            np.full(width, self.scale),
+        )
+        fuzzy_pass(
+            block.X,
+            weights,
+            self.origin,
+            scale,
+            self._scaled,
+            self.m,
+            scratch,
+            sums,
+            totals,
+            memberships,
+        )
+        if not np.isfinite(sums).all():
+            fail_on_values(block)
+        return sums
+
+    def memberships(self, block: Block) -> np.ndarray:
+        """(rows, centres); each row sums to 1."""
+        self._visit(
+            block, np.empty((0, 0)), out := np.empty((len(block), len(self.points)), self.dtype)
+        )
+        return out
+
+    def pull(self, rows: Rows) -> Pull:
+        """One pass, which holds no memberships beyond a small chunk's."""
+        count, width = self.points.shape
+
+        def sums(block: Block) -> np.ndarray:
+            totals = np.zeros((count + 3, width + 1))
+            return np.append(
+                self._visit(block, totals, np.empty((0, 0), self.dtype)), totals[:count]
+            )
+
+        found = rows.reduce(sums)
+        totals = found[2:].reshape(count, width + 1)
+        weights = totals[:, width:]
+        means = self.origin + totals[:, :width] / np.where(weights > 0, weights, 1) / self.scale
+        return Pull(
+            found[0] / self.scale**2,
+            found[1],
+            weights.ravel(),
+            np.where(weights > 0, means, self.points),
+        )

@@ -1,0 +1,195 @@
+"""How well a labelling separates its rows. Rows labelled −1 are in no cluster, and are left out."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_array
+
+from shoal.errors import ShoalError
+from shoal.kernels.distances import own_distances
+from shoal.kernels.sums import EXTRA_COLUMNS, WEIGHT, arrivals, move_rows
+from shoal.rows import Block, Rows, as_rows
+from shoal.rows.base import sample_numbers
+from shoal.rows.distances import distance_chunks
+from shoal.rows.statistics import NO_WEIGHTS, fail_on_values, refuse_non_finite
+from shoal.rows.threads import in_order
+
+
+class Silhouette(NamedTuple):
+    """The mean silhouette; each cluster's, in the labels' sorted order; and any sample's size."""
+
+    value: float
+    by_cluster: np.ndarray
+    sample_size: int | None
+
+
+def _labelled(X: Any, labels: Any) -> tuple[Rows, np.ndarray, np.ndarray]:
+    """Rows whose labels are 0, 1, ... or −1; those labels; and the clusters' sizes."""
+    labels = np.asarray(labels)
+    if (
+        labels.dtype.kind == "i"
+        and labels.size
+        and labels.min() >= -1
+        and labels.max() < labels.size
+    ):
+        is_used = np.bincount(labels.ravel() + 1)[1:] > 0
+        codes = np.append(np.cumsum(is_used) - 1, -1).astype(np.int32)[labels]
+    else:
+        names = np.unique(labels[counted := labels != -1])
+        codes = np.where(counted, np.searchsorted(names, labels), -1).astype(np.int32)
+    rows = as_rows(check_array(X, ensure_all_finite=False), labels=codes)
+    sizes = np.bincount(codes + 1)[1:]
+    if not 1 < len(sizes) < sizes.sum():
+        raise ShoalError(
+            f"A score needs at least 2 clusters and more rows than clusters, but there are "
+            f"{len(sizes)} clusters of {sizes.sum():,} rows."
+        )
+    return rows, codes, sizes
+
+
+def silhouette(
+    X: Any, labels: Any, *, sample_size: int | None = 10_000, random_state: int = 0
+) -> Silhouette:
+    """The mean of (b − a) / max(a, b), from −1 to 1; higher is better.
+
+    a is a row's mean distance to its own cluster, and b the least to another. Past `sample_size`
+    rows it is estimated from a sample of every cluster, so that small ones still count.
+
+    Examples
+    --------
+    >>> round(silhouette([[0], [1], [10], [11]], [0, 0, 1, 1]).value, 3)
+    0.9
+    """
+    rows, codes, sizes = _labelled(X, labels)
+    share = min(1, sample_size / sizes.sum()) if sample_size else 1
+    taken = np.minimum(sizes, np.maximum(np.rint(sizes * share), 20)).astype(np.intp)
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1)))[1:-1]
+    drawn = [
+        m[sample_numbers(len(m), t, random_state)] for m, t in zip(members, taken, strict=True)
+    ]
+    sample, starts = rows.take(np.concatenate(drawn)), np.cumsum(taken) - taken
+    refuse_non_finite(as_rows(sample.X))
+    own = np.repeat(np.arange(len(sizes)), taken)
+
+    def widths(start: int) -> np.ndarray:
+        part, mine = sample.X[start : start + 256], own[start : start + 256]
+        chunks = distance_chunks(part, sample.X)
+        sums = np.vstack(
+            [np.add.reduceat(np.sqrt(d.T, out=d.T), starts, dtype=float).T for _, d in chunks]
+        )
+        each = np.arange(len(part))
+        a, sums[each, mine] = sums[each, mine] / np.maximum(taken[mine] - 1, 1), np.inf
+        b = (sums / taken).min(axis=1)
+        return np.where(taken[mine] > 1, (b - a) / np.maximum(np.maximum(a, b), 1e-300), 0)
+
+    found = np.concatenate(list(in_order(widths, list(range(0, len(own), 256)))))
+    by_cluster = np.bincount(own, found) / taken
+    return Silhouette(
+        float(by_cluster @ sizes / sizes.sum()),
+        by_cluster,
+        len(own) if len(own) < sizes.sum() else None,
+    )
+
+
+class Spread(NamedTuple):
+    """The clusters' sizes and means, and each row's distance to its own mean (0 if none)."""
+
+    codes: np.ndarray
+    sizes: np.ndarray
+    means: np.ndarray
+    distances: np.ndarray
+
+    def calinski_harabasz(self) -> float:
+        n, count = self.sizes.sum(), len(self.sizes)
+        between = self.sizes @ ((self.means - self.sizes @ self.means / n) ** 2).sum(axis=1)
+        within = self.distances @ self.distances
+        return float(between * (n - count) / (within * (count - 1))) if within else np.inf
+
+    def davies_bouldin(self) -> float:
+        radii = np.bincount(self.codes + 1, self.distances)[1:] / self.sizes
+        worst = np.empty(len(radii))
+        for span, squared in distance_chunks(self.means, self.means):
+            worst[span] = (
+                (radii[span, None] + radii) / np.sqrt(np.where(squared > 0, squared, np.inf))
+            ).max(axis=1)
+        return float(worst.mean())
+
+
+def spread(rows: Rows, codes: np.ndarray, sizes: np.ndarray) -> Spread:
+    """Two passes over rows in memory whose labels are `codes`: one for means, one for distances."""
+    origin = rows.take(np.array([codes.argmax()])).X[0].astype(np.float64)
+
+    def own(block: Block) -> np.ndarray:
+        return codes[block.start : block.start + len(block)]
+
+    def sums(block: Block) -> np.ndarray:
+        totals = np.zeros((len(sizes), rows.n_columns + EXTRA_COLUMNS))
+        move_rows(block.X, NO_WEIGHTS, NO_WEIGHTS, origin, own(block), arrivals(len(block)), totals)
+        return totals
+
+    def distances(block: Block) -> np.ndarray:
+        own_distances(
+            block.X, NO_WEIGHTS, means, np.maximum(own(block), 0), out := np.empty(len(block))
+        )
+        return np.sqrt(np.where(own(block) >= 0, out, 0))
+
+    totals = rows.reduce(sums)
+    if not np.isfinite(totals).all():
+        fail_on_values(rows)
+    means = origin + totals[:, :-EXTRA_COLUMNS] / totals[:, WEIGHT, None]
+    return Spread(codes, sizes, means, rows.map(distances, np.float64))
+
+
+def calinski_harabasz(X: Any, labels: Any) -> float:
+    """The variance between clusters over that within them; higher is better.
+
+    Examples
+    --------
+    >>> calinski_harabasz([[0], [1], [10], [11]], [0, 0, 1, 1])
+    200.0
+    """
+    return spread(*_labelled(X, labels)).calinski_harabasz()
+
+
+def davies_bouldin(X: Any, labels: Any) -> float:
+    """The mean, over clusters, of the worst ratio of two radii to a gap; lower is better.
+
+    Examples
+    --------
+    >>> davies_bouldin([[0], [1], [10], [11]], [0, 0, 1, 1])
+    0.1
+    """
+    return spread(*_labelled(X, labels)).davies_bouldin()
+
+
+def nearest_gaps(centres: np.ndarray) -> np.ndarray:
+    """Each centre's squared distance to the nearest other; infinite if it is alone."""
+    centres, gaps = np.asarray(centres, np.float64), np.empty(len(centres))
+    for span, squared in distance_chunks(centres, centres):
+        np.fill_diagonal(squared[:, span], np.inf)
+        gaps[span] = squared.min(axis=1)
+    return gaps
+
+
+def xie_beni_from_cost(cost_per_row: float, centres: np.ndarray) -> float:
+    gap = nearest_gaps(centres).min()
+    return float(cost_per_row / gap) if gap else np.inf
+
+
+def xie_beni(X: Any, centers: Any, memberships: Any, m: float = 2.0) -> float:
+    """ΣΣ uᵐ‖x − c‖² per row, over the least squared distance between centres; lower is better.
+
+    Examples
+    --------
+    >>> xie_beni([[0], [2], [10], [12]], [[1], [11]], [[1, 0], [1, 0], [0, 1], [0, 1]])
+    0.01
+    """
+    X, centres, u = check_array(X), check_array(centers, dtype=np.float64), check_array(memberships)
+    if u.shape != (len(X), len(centres)) or centres.shape[1] != X.shape[1]:
+        raise ShoalError(
+            f"The shapes of X {X.shape}, centers {centres.shape} and memberships {u.shape} do not fit."
+        )
+    cost = sum(
+        np.sum(u[span] ** m * squared, dtype=float) for span, squared in distance_chunks(X, centres)
+    )
+    return xie_beni_from_cost(cost / len(X), centres)

@@ -1,0 +1,47 @@
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import shoal
+
+matplotlib.use("agg")
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+def _streamed(X):
+    edges = [0, 200, 200, *range(400, len(X), 200), len(X)]
+    return shoal.Stream(lambda: (X[a:b] for a, b in zip(edges, edges[1:], strict=False)))  # noqa: RUF007
+
+
+def _on_dask(X):
+    import dask.array as da
+
+    # An empty partition, columns in two chunks, and lengths that Dask does not know.
+    padded = np.vstack([X[:200], np.zeros((50, X.shape[1]), X.dtype), X[200:]])
+    keep = (np.arange(len(padded)) < 200) | (np.arange(len(padded)) >= 250)
+    rows = (200, 50, 200, len(X) - 400)
+    return da.from_array(padded, (rows, -(-X.shape[1] // 2)))[da.from_array(keep, (rows,))]
+
+
+PLACES = {"memory": lambda X: X, "stream": _streamed, "dask": _on_dask}
+
+
+@pytest.fixture(params=PLACES)
+def placed(request):
+    """Puts an array of more than 400 rows in memory, in a stream or on Dask."""
+    return PLACES[request.param]
+
+
+@pytest.fixture
+def blobs():
+    """Makes overlapping groups, sorted by group."""
+
+    def make(n=601, width=4, count=5, apart=4.0, seed=0, dtype=np.float64):
+        rng = np.random.default_rng(seed)
+        groups = np.sort(rng.integers(count, size=n))
+        centres = rng.normal(size=(count, width)) * apart
+        return (centres[groups] + rng.normal(size=(n, width))).astype(dtype)
+
+    return make

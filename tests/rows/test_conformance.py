@@ -1,0 +1,131 @@
+"""Rows in memory, in a stream and on Dask behave alike."""
+
+import numpy as np
+import pytest
+
+import shoal
+from shoal.rows import as_rows
+from shoal.rows.statistics import describe_columns, finite_columns, moments
+
+N = 601
+X = np.column_stack([np.arange(N), np.random.default_rng(0).normal(size=(N, 2)) + 1e6])
+WEIGHTS, LABELS = np.arange(N) % 4 * 0.5, np.arange(N) * 10
+
+
+@pytest.fixture
+def rows(placed):
+    return as_rows(placed(X), WEIGHTS, LABELS)
+
+
+def is_aligned(block):
+    numbers = block.X[:, 0].astype(int)
+    return (block.labels == LABELS[numbers]).all() and (block.weights == WEIGHTS[numbers]).all()
+
+
+def test_shape(rows):
+    assert (rows.n_rows, rows.n_columns, rows.dtype, rows.is_weighted) == (N, 3, np.float64, True)
+
+
+def test_reduce_sees_every_row_once_and_in_order(rows):
+    assert rows.reduce(lambda block: block.X[:, 0].tolist()) == list(range(N))
+    assert rows.reduce(lambda b: len(b) > 0 and b.X[0, 0] == b.start and is_aligned(b), min)
+
+
+def test_map_gives_a_result_a_row_that_is_rows_again(rows):
+    doubled = rows.map(lambda block: block.X[:, :2] * 2, np.float32, 2)
+    assert doubled.shape == (N, 2)
+    np.testing.assert_array_equal(
+        np.asarray(doubled), (X[:, :2] * 2).astype(np.float32), strict=True
+    )
+    assert as_rows(doubled).reduce(lambda block: block.X[:, 0].sum()) == N * (N - 1)
+
+
+def test_map_is_lazy_outside_memory(placed):
+    calls = []
+    result = as_rows(placed(X)).map(lambda block: calls.append(1) or block.X[:, 0], float)
+    assert bool(calls) == isinstance(result, np.ndarray) == isinstance(placed(X), np.ndarray)
+
+
+def test_take_keeps_the_order_and_repeats(rows):
+    block = rows.take(np.array([600, 0, 200, 199, 600]))
+    assert block.X[:, 0].tolist() == [600, 0, 200, 199, 600]
+    assert is_aligned(block)
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS])
+@pytest.mark.parametrize("importance", [None, lambda block: block.X[:, 0] + 1])
+def test_sample_does_not_depend_on_blocking(placed, weights, importance):
+    found, expected = (as_rows(a, weights).sample(50, 7, importance) for a in (placed(X), X))
+    assert len(found) == 50
+    np.testing.assert_array_equal(found.X, expected.X)
+    np.testing.assert_array_equal(found.weights, expected.weights)
+
+
+def test_weighted_samples_estimate_sums_without_bias():
+    rows = as_rows(X, WEIGHTS)
+    samples = [rows.sample(40, seed, lambda block: block.X[:, 0] + 50) for seed in range(300)]
+    estimate = np.mean([sample.weights @ (N - sample.X[:, 0]) for sample in samples])
+    assert estimate == pytest.approx(WEIGHTS @ (N - X[:, 0]), rel=0.04)
+
+
+def test_batches_mix_all_blocks_and_cover_each_row_once(rows):
+    batches = list(rows.batches(64, seed=1))
+    order = np.concatenate([batch.X[:, 0] for batch in batches])
+    assert sorted(order) == list(range(N))
+    assert all(is_aligned(batch) and np.ptp(batch.X[:, 0]) > 400 for batch in batches)
+    assert order.tolist() == [x for b in as_rows(X).batches(64, seed=1) for x in b.X[:, 0]]
+
+
+def test_statistics_match_numpy(rows):
+    columns, total = finite_columns(rows), moments(rows)
+    covariance = np.cov(X.T, aweights=WEIGHTS, ddof=0)
+    np.testing.assert_allclose(columns.mean, np.average(X, axis=0, weights=WEIGHTS), rtol=1e-13)
+    np.testing.assert_allclose(columns.variance, covariance.diagonal(), rtol=1e-8)
+    np.testing.assert_allclose(total.scatter / total.weight, covariance, rtol=1e-6)
+    assert (columns.low[0], columns.high[0]) == (1, 599)
+
+
+def test_a_bad_value_is_named_by_its_row(placed):
+    spoilt = X.copy()
+    spoilt[431, 2] = np.nan
+    assert describe_columns(as_rows(placed(spoilt))).weight.tolist() == [N, N, N - 1]
+    for statistic in (finite_columns, moments):
+        with pytest.raises(shoal.ShoalError, match="NaN in row 431, column 2"):
+            statistic(as_rows(placed(spoilt)))
+
+
+def count_passes(block):
+    block.cache["passes"] = block.cache.get("passes", np.zeros(1)) + 1
+    return block.cache["passes"][0]
+
+
+def test_caches_are_kept_only_on_request_and_within_the_budget(monkeypatch):
+    stream = shoal.Stream(lambda: np.array_split(X, 3))
+    for rows in (as_rows(X), as_rows(stream)):
+        caching = rows.caching()
+        assert [rows.reduce(count_passes, max) for _ in range(2)] == [1, 1]
+        assert [caching.reduce(count_passes, min) for _ in range(2)] == [1, 2]
+    monkeypatch.setattr("shoal.rows.stream.memory_budget", lambda: 24)
+    tight = as_rows(stream).caching()
+    assert [list(tight.each(count_passes)) for _ in range(2)] == [[1, 1, 1], [2, 1, 1]]
+
+
+def test_a_stream_that_cannot_be_read_again_is_refused():
+    once = iter([X])
+    with pytest.raises(shoal.ShoalError, match="same rows each time"):
+        as_rows(shoal.Stream(lambda: once))
+
+
+def test_a_dask_dataframe_fits_on_a_real_scheduler(blobs):
+    import dask.dataframe as dd
+    import pandas as pd
+    from distributed import Client
+
+    table = pd.DataFrame(blobs(), columns=list("abcd"))
+    expected = shoal.KMeans(5, random_state=0).fit(table)
+    with Client(
+        processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1", protocol="tcp://"
+    ):
+        model = shoal.KMeans(5, random_state=0).fit(dd.from_pandas(table, npartitions=3))
+        np.testing.assert_array_equal(model.labels_.compute(), expected.labels_)
+    assert model.feature_names_in_.tolist() == list("abcd")
