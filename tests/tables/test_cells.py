@@ -166,3 +166,10 @@ def test_20_000_distinct_words_stay_one_column(column):
 def test_embeddings_saved_as_text(column):
     table = column(["[0.5, 1.0]", "[ 2.  -3.5]"])
     assert table.matrix(["v[0]", "v[1]"]).tolist() == [[0.5, 1], [2, -3.5]]
+
+
+def test_dates_with_a_mark_an_impossible_day_or_a_time_lose_nothing(column):
+    assert column(["2024-01-02", "NA"]).data["v"].to_pylist() == [datetime.date(2024, 1, 2), None]
+    for cells in ["2024-01-02", "2024-02-30"], ["2024-01-02", "2024-01-03 10:00"]:
+        table = column(cells)
+        assert (table.columns[0].type, table.data["v"].to_pylist()) == ("date", cells)

@@ -46,9 +46,11 @@ class Reading:
 
 
 def from_cells(part: Part, options: ReadOptions) -> Table:
-    """Type the text columns of `part`."""
+    """Type the text columns of `part`, which is emptied so that each can be freed once read."""
     columns = dict(zip(part.data.column_names, part.data.columns, strict=True))
-    cells = {name: values for name, values in columns.items() if pa.types.is_string(values.type)}
+    names = list(columns)
+    cells = {name: columns.pop(name) for name in names if pa.types.is_string(columns[name].type)}
+    part.data = part.data.select([])
     readings = _read_columns(cells, part, options)
     seen = {mark for reading in readings.values() for mark in reading.marks}
     for name, reading in readings.items():
@@ -58,25 +60,26 @@ def from_cells(part: Part, options: ReadOptions) -> Table:
         elif reading.type == "number" and name in part.typed_text:
             reading.remarks.append("Read as numbers, though saved as text: {}.")
         columns[name] = reading.stored
-    return _table(pa.table(columns), readings, part)
+    return _table(pa.table({name: columns[name] for name in names}), readings, part)
 
 
 def _read_columns(
     cells: dict[str, pa.ChunkedArray], part: Part, options: ReadOptions
 ) -> dict[str, Reading]:
-    spelled = [values for name, values in cells.items() if name not in part.typed_fractions]
-    decimal = options.decimal or _decimal_seen(spelled) or part.likely_decimal
+    names = list(cells)
+    seen = _decimal_seen([cells[name] for name in names if name not in part.typed_fractions])
+    decimal = options.decimal or seen or part.likely_decimal
     words = tuple(mark for mark in options.missing or () if code_of(mark) is None)
 
     def read(name: str) -> Reading:
         habits = Habits("." if name in part.typed_fractions else decimal, words)
-        return _read_column(name, cells[name], habits)
+        return _read_column(name, cells.pop(name), habits)
 
     readings: dict[str, Reading] = {}
     # On short columns, threads would only queue for the interpreter.
-    results = (in_order if len(part.data) >= _ROWS_FOR_THREADS else map)(read, list(cells))
-    for name, reading in zip(cells, results, strict=True):
-        progress.report("reading", len(readings), len(cells))
+    results = (in_order if len(part.data) >= _ROWS_FOR_THREADS else map)(read, names)
+    for name, reading in zip(names, results, strict=True):
+        progress.report("reading", len(readings), len(names))
         readings[name] = reading
     return readings
 
@@ -125,7 +128,7 @@ def _read_column(name: str, cells: pa.ChunkedArray, habits: Habits) -> Reading:
     marks = [""] if cells.null_count else []
     if habits.missing:
         cells = _blanked(cells, habits.missing, marks)
-    reading = _read_plain(cells, habits) or _read_untidy(name, cells, habits)
+    reading = _read_plain(cells, habits) or _read_days(cells) or _read_untidy(name, cells, habits)
     reading.marks += marks
     return reading
 
@@ -148,6 +151,15 @@ def _read_plain(cells: pa.ChunkedArray, habits: Habits) -> Reading | None:
     return Reading("number", cells, numbers, remarks=remarks)
 
 
+def _read_days(cells: pa.ChunkedArray) -> Reading | None:
+    """Dates, if all are written as 2024-03-01."""
+    try:
+        cells.slice(0, _SAMPLE).cast(pa.date32())  # failing is slow, so fail on a few cells
+        return Reading("date", cells.cast(pa.date32()))
+    except pa.ArrowInvalid:
+        return None
+
+
 def _read_untidy(name: str, cells: pa.ChunkedArray, habits: Habits) -> Reading:
     sample = [cell for cell in _sample(cells.drop_null()) if not spelling.is_mark(cell)]
     alike = sum(spelling.is_value(cell) or cell.lower() in ("true", "false") for cell in sample)
@@ -163,6 +175,7 @@ def _read_untidy(name: str, cells: pa.ChunkedArray, habits: Habits) -> Reading:
         return Reading("text", cells)
     reading = (
         _read_plain(trimmed, habits)
+        or _read_days(trimmed)
         or _read_other_kinds(trimmed, sample)
         or _read_amounts(name, trimmed, cells, habits)
     )
@@ -183,10 +196,8 @@ def _read_other_kinds(cells: pa.ChunkedArray, sample: list[str]) -> Reading | No
         if all_match(spelling.NUMBER_LIST):
             inner = pc.utf8_trim(pc.replace_substring(cells, ",", " "), "[] \t\r\n")
             return Reading("text", pc.ascii_split_whitespace(inner).cast(pa.list_(pa.float64())))
-        if all_match("^[0-9]{4}-[0-9]{2}-[0-9]{2}$"):
-            return Reading("date", cells.cast(pa.date32()))
     except pa.ArrowInvalid:
-        pass  # such as 30 February
+        pass  # such as [1.2.3, 4]
     # Other dates stay as they were written, so 01/02/2024 never needs a guess.
     return Reading("date", cells) if all_match(spelling.DATE, 1 - _MOST_STRAY_SHARE) else None
 

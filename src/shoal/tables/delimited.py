@@ -122,6 +122,7 @@ def _parse_blocks(plan: Plan, block_size: int, odd_lines: list[str], skip_broken
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(places, pa.string()),
+                check_utf8=not plan.text.is_ascii,
                 null_values=[""],
                 strings_can_be_null=True,
             ),

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from shoal.errors import ShoalError
 from shoal.tables.arrays import from_array, read_npy, read_npz
@@ -88,10 +89,12 @@ def _read_files(source: str, options: ReadOptions) -> tuple[Table, str]:
                 parts.append(read_part(file, kinds[0], options))
         with blaming(name):
             part = stack(parts, files)
+            parts.clear()
             if part.is_spelled and len(part.data):
                 table = from_cells(part, options)
             else:
                 table = from_arrow(part.data, part.notes, part.row_names)
+    pa.default_memory_pool().release_unused()  # the text of the cells, which Arrow would keep
     table.name, table.files, table.notes = name, files, notes + table.notes
     return table, kinds[0]
 

@@ -37,6 +37,7 @@ class Text:
     path: Path
     encoding: str
     quotes: int
+    is_ascii: bool
     notes: list[str]
 
     def open(self) -> io.TextIOWrapper:
@@ -59,7 +60,7 @@ def open_bytes(path: Path) -> IO[bytes]:
     for magic, unpack in unpackers.items():
         if re.match(magic, start):
             return unpack(path)
-    return path.open("rb")
+    return pa.OSFile(str(path))  # which Arrow's threads can read without the interpreter
 
 
 def only_member(archive: zipfile.ZipFile) -> str:
@@ -90,18 +91,19 @@ def chunks(path: Path) -> Iterator[bytes]:
 
 def survey(path: Path, encoding: str | None) -> Text:
     """Pass over the whole file once: its first accented letter may be in the last row."""
-    quotes, evidence = 0, b""
+    quotes, evidence, is_ascii = 0, b"", True
     for place, chunk in enumerate(chunks(path)):
         quotes += chunk.count(b'"') if b'"' in chunk else 0
+        is_ascii = is_ascii and chunk.isascii()
         if place == 0 and (chunk.startswith(_UTF_16_MARKS) or _is_wide(chunk)):
             evidence = chunk  # two or four bytes a letter, which cannot be cut at line ends
-        elif len(evidence) < _EVIDENCE and not chunk.isascii():
+        elif not is_ascii and len(evidence) < _EVIDENCE and not chunk.isascii():
             evidence += _accented_lines(chunk, is_first=place == 0)
     if encoding is not None or not evidence:
-        return Text(path, encoding or "utf-8", quotes, [])
+        return Text(path, encoding or "utf-8", quotes, is_ascii, [])
     encoding = _encoding_of(evidence)
     note = f"The text is read as {encoding}. If letters look wrong, give --encoding."
-    return Text(path, encoding, quotes, [] if encoding.startswith("utf") else [note])
+    return Text(path, encoding, quotes, is_ascii, [] if encoding.startswith("utf") else [note])
 
 
 def _is_wide(start: bytes) -> bool:
