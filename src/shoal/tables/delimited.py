@@ -34,6 +34,7 @@ class Plan:
     text: Text
     dialect: Dialect
     layout: Layout
+    quotes: int  # below the header; with none, the file can be split at any line end
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Part:
@@ -42,10 +43,10 @@ def read_delimited(path: Path, options: ReadOptions) -> Part:
     notes, separator = list(plan.text.notes), plan.dialect.separator
     if options.separator is None and separator in _SEPARATOR_WORDS:
         notes.append(f"The cells are separated by {_SEPARATOR_WORDS[separator]}.")
-    if plan.text.quotes % 2:
+    if plan.quotes % 2:
         _refuse_open_quote(plan)
     cells, odd_lines = _parse(plan, bool(options.skip_broken))
-    if plan.text.quotes and not plan.text.quotes % 2 and _has_line_breaks(cells):
+    if plan.quotes and not plan.quotes % 2 and _has_line_breaks(cells):
         _refuse_open_quote(plan)  # two open quotes would join the rows between them
     notes += plan.layout.notes + _account_for(odd_lines, plan, bool(options.skip_broken))
     # Commas separate cells where points mark decimals; semicolons are no guide either way.
@@ -62,7 +63,9 @@ def plan_delimited(path: Path, options: ReadOptions) -> Plan:
         lines, skip, separator = lines[1:], skip + 1, separator or declared[1]
     dialect = find_dialect(lines, separator)
     rows = list(dialect.rows(lines, first_line=skip + 1))
-    return Plan(text, dialect, find_layout(rows, options))
+    layout = find_layout(rows, options)
+    quotes_above = sum(line.count('"') for line in lines[: layout.skip - skip])
+    return Plan(text, dialect, layout, text.quotes - quotes_above)
 
 
 def _head(text: Text, skip: int) -> list[str]:
@@ -117,7 +120,7 @@ def _parse_blocks(plan: Plan, block_size: int, odd_lines: list[str], skip_broken
             pyarrow.csv.ReadOptions(column_names=places, block_size=block_size),
             pyarrow.csv.ParseOptions(
                 delimiter=plan.dialect.separator,
-                newlines_in_values=plan.text.quotes > 0,
+                newlines_in_values=plan.quotes > 0,
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(
