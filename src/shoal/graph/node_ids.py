@@ -96,6 +96,7 @@ def _number_as_met(parts: list[Any], kind: pa.DataType) -> pa.Array:
         parts[index] = pa.array(part).cast(kind)
     chunks = pa.chunked_array(parts).dictionary_encode().chunks
     parts[:] = [chunk.indices.to_numpy() for chunk in chunks]
+    pa.default_memory_pool().release_unused()  # the text of every edge, now numbered
     return chunks[-1].dictionary
 
 
