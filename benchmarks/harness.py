@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 _MOST_RUNS = 5
-_ENOUGH_SECONDS = 3.0
+_ENOUGH_SECONDS = 1.5
 
 
 @dataclass(frozen=True)

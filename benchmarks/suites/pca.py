@@ -32,11 +32,13 @@ def fit_transform(kind: Any, count: int, X: Any) -> Any:
 
 def share_kept(X: Any, model: Any) -> float:
     """The variance along the axes found, less any error in the variance reported, as a share."""
+    axes, mean = model.components_.astype(np.float64).T, X.mean(axis=0, dtype=np.float64)
+    parts = [X[start : start + 2000] for start in range(0, X.shape[0], 2000)]
     if sparse.issparse(X):
-        total = (X.multiply(X).mean(axis=0) - X.mean(axis=0) ** 2).sum()
+        total = (X.multiply(X).mean(axis=0) - mean**2).sum()
     else:
-        total = X.var(axis=0, dtype=np.float64).sum()
-    along = (X @ model.components_.astype(np.float64).T).var(axis=0, ddof=1)
+        total = sum(((part - mean) ** 2).sum() for part in parts) / (len(X) - 1)
+    along = np.vstack([part @ axes for part in parts]).var(axis=0, ddof=1)
     return (along.sum() - np.abs(along - model.explained_variance_).sum()) / total
 
 

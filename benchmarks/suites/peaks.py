@@ -63,7 +63,7 @@ def mountain(X: np.ndarray) -> np.ndarray:
 
 def cases(_: Path | None) -> Iterator[Case]:
     for n, width in [(10**6, 2), (10**6, 3), (10**6, 4), (30_000, 8), (30_000, 50), (30_000, 300)]:
-        size = 512 * max(1, round(SLICE_PAIRS / n / 512))
+        size = int(SLICE_PAIRS / n) * (1 + (n > 10**5))
         yield Case(
             f"Subtractive, {shape_name(n, width, np.float64)}",
             partial(unit_box, n, width),

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from shoal.progress import Progress as Progress
     from shoal.progress import watch as watch
     from shoal.rows.stream import Stream as Stream
+    from shoal.tables import ReadOptions as ReadOptions
 
 # Names are imported on first use, so that `import shoal` and `shoal --help` cost nothing.
 _EXPORTS = {
@@ -34,6 +35,7 @@ _EXPORTS = {
     "cluster.kmeans": ["KMeans"],
     "cluster.mountain": ["MountainClustering"],
     "cluster.subtractive": ["SubtractiveClustering"],
+    "tables": ["ReadOptions"],
     "errors": ["Cancelled", "ShoalError", "ShoalWarning"],
     "graph.communities": ["Community", "local_communities", "local_community"],
     "graph.edge_lists": ["read_graph"],

@@ -1,26 +1,212 @@
-"""Saving and loading models."""
+"""`analyze` and its `Result`; saving and loading models."""
 
 import os
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 import shoal
+from shoal.analysis import folder, wording
+from shoal.analysis.job import run_job
+from shoal.analysis.model import Model, Placement
+from shoal.analysis.preparation import Preparation
+from shoal.analysis.request import FORMATS, Request, one_of
+from shoal.errors import ShoalError
 from shoal.estimators.base import Estimator
+from shoal.progress import report
 from shoal.store.archive import read_model, write_model
+from shoal.tables import ReadOptions, Table, read_table
 
-Result = analyze = None
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from matplotlib.axes import Axes
+
+
+@dataclass(repr=False)
+class Result:
+    """What `analyze` found. Print it for the summary in words.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n_rows,)
+        Each input row's cluster; −1 if too much of the row is missing.
+    coordinates : ndarray of shape (n_rows, dims)
+        Each row's place on the map; NaN if it is not assigned.
+    memberships : ndarray of shape (n_rows, n_clusters) or None
+        From fuzzy c-means.
+    summary : dict
+        The contents of `summary.json`.
+    model : Model
+        Labels and places new rows.
+
+    Examples
+    --------
+    >>> import shoal
+    >>> shoal.analyze("demo:iris", n_clusters=3).rows().column_names[-3:]
+    ['cluster', 'map_x', 'map_y']
+    """
+
+    _table: Table
+    model: Model
+    _placement: Placement
+    summary: dict[str, Any]
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self._placement.labels
+
+    @property
+    def coordinates(self) -> np.ndarray:
+        return self._placement.coordinates
+
+    @property
+    def memberships(self) -> np.ndarray | None:
+        return self._placement.memberships
+
+    def __repr__(self) -> str:
+        return f"<Result: {wording.headline(self.summary)}>"
+
+    def __str__(self) -> str:
+        return wording.as_plain_text(self.summary)
+
+    def rows(self) -> "pa.Table":
+        """Every input row, in order and unchanged, with its cluster and place."""
+        return self._placement.added_to(self._table)
+
+    def plot(self, colour: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw the map, coloured by cluster or by the input column named `colour`."""
+        from shoal.analysis.outputs import plot_clusters, plot_column
+
+        if colour is None:
+            return plot_clusters(self._placement, self.summary, ax)
+        return plot_column(self._placement, self.summary, ax, self._table, colour)
+
+    def save(self, directory: str | os.PathLike[str], format: str = "parquet") -> Path:
+        """Write the result folder, with the rows as "parquet" or "csv".
+
+        It appears whole or not at all. An earlier result there is replaced, but never the input,
+        nor a file that Shoal did not write or that has been changed since.
+        """
+        from shoal.analysis.outputs import write_outputs
+
+        def write(scratch: Path) -> None:
+            save(self.model, scratch / "model.shoal")
+            write_outputs(scratch, format, self._table, self._placement, self.summary)
+
+        one_of("format", format, FORMATS)
+        folder.write_folder(path := Path(directory), format, self._table.files, self.summary, write)
+        return path
+
+
+def _names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    return () if names is None else (names,) if isinstance(names, str) else tuple(map(str, names))
+
+
+def analyze(
+    source: Any,
+    method: str = "auto",
+    n_clusters: int | str = "auto",
+    map: str = "auto",
+    random_state: int = 0,
+    *,
+    dims: int = 2,
+    columns: str | Sequence[str] | None = None,
+    ignore: str | Sequence[str] | None = None,
+    label: str | None = None,
+    scale: str = "auto",
+    log: bool = False,
+    clip: bool = False,
+    decorrelate: bool = False,
+    keep_values: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    reading: ReadOptions | None = None,
+) -> Result:
+    """Prepare a table, find its clusters, map its rows and explain the result.
+
+    Parameters
+    ----------
+    source : path, array or data frame
+        A file, a folder, a glob or "demo:NAME"; a 2-D array; a pandas, Polars or Arrow frame.
+    method : {"auto", "kmeans", "fuzzy", "mountain", "subtractive", "spectral"}
+    n_clusters : int or "auto"
+    map : {"auto", "pca", "factors", "lda", "sammon", "kernel-pca", "spectral", "neighbors"}
+    random_state : int
+    dims : {2, 3}
+    columns, ignore : str or list of str, optional
+        The only columns to cluster on, and columns to leave out. A name may be a pattern with *.
+    label : str, optional
+        A column of known classes. It stays out of the distance, and is compared with the clusters.
+    scale : {"auto", "standard", "range", "none"}
+        "auto" standardises, unless the features are in one unit.
+    log, clip, decorrelate : bool
+        Take logarithms of skewed features; clip all to their 1st and 99th percentiles; let
+        correlated features share one weight.
+    keep_values : bool
+        Take values such as −999, and lone values far from all others, as they are.
+    settings : dict, optional
+        Parameters of the method or the map, such as {"m": 1.5} or {"map.gamma": 0.1}.
+    reading : ReadOptions, optional
+        Settles what a file leaves ambiguous.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import shoal
+    >>> result = shoal.analyze("demo:iris", method="kmeans", n_clusters=3)
+    >>> [cluster["size"] for cluster in result.summary["clusters"]]
+    [62, 50, 38]
+    """
+    request = Request(
+        method, n_clusters, map, dims, _names(columns), _names(ignore), label, scale,
+        log, clip, decorrelate, keep_values, settings or {}, random_state,
+    )  # fmt: skip
+    report("reading")
+    return analyze_table(read_table(source, reading), request, reading or ReadOptions())
+
+
+def analyze_table(table: Table, request: Request, reading: ReadOptions) -> Result:
+    """`analyze`, for a table that has been read."""
+    return Result(table, *run_job(table, request, reading))
 
 
 def _storable(name: str) -> type | None:
     """The only classes that a model file can name."""
-    kind = getattr(shoal, name) if name in shoal.__all__ else None
-    return kind if isinstance(kind, type) and issubclass(kind, Estimator) else None
+    if (
+        name in shoal.__all__
+        and isinstance(kind := getattr(shoal, name), type)
+        and issubclass(kind, Estimator)
+    ):
+        return kind
+    return {"Model": Model, "Preparation": Preparation}.get(name)
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    if not _storable(type(model).__name__):
-        raise shoal.ShoalError(f"A {type(model).__name__} is no Shoal model, and cannot be saved.")
+    """Save an estimator, or the model of an analysis, as a `.shoal` file.
+
+    The file holds JSON and arrays, never code. Per-row attributes such as `labels_` are left out.
+
+    Examples
+    --------
+    >>> import shoal, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     shoal.save(shoal.KMeans(1).fit([[1.0], [3.0]]), f"{folder}/mean.shoal")
+    ...     shoal.load(f"{folder}/mean.shoal").cluster_centers_.tolist()
+    [[2.0]]
+    """
+    model = model.model if isinstance(model, Result) else model
+    if _storable(type(model).__name__) is not type(model):
+        raise ShoalError(
+            f"This {type(model).__name__} is not one of Shoal's models, and cannot be saved."
+        )
     write_model(model, path, _storable, shoal.__version__)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    return read_model(path, _storable)
+    """Open a `.shoal` file, or the model in a result folder. Nothing in it is run as code."""
+    return read_model(Path(path, "model.shoal") if os.path.isdir(path) else path, _storable)

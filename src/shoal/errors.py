@@ -11,3 +11,8 @@ class Cancelled(Exception):
 
 class ShoalWarning(UserWarning):
     """The result stands, but something about it needs the user's attention."""
+
+
+def printable(text: object) -> str:
+    """Text on one line, with nothing in it that a terminal would act on."""
+    return "".join(c if c.isprintable() else " " for c in str(text))

@@ -3,7 +3,9 @@
 import typer
 
 import shoal
+from shoal.cli.apply import apply
 from shoal.cli.community import community
+from shoal.cli.inspect import inspect
 from shoal.cli.run import run
 
 app = typer.Typer(
@@ -15,8 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(run)
-app.command()(community)
+for command in (run, inspect, apply, community):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,5 +1,51 @@
 """`shoal run`."""
 
+import re
+from pathlib import Path
+from typing import Annotated, Any
 
-def run() -> None:
-    """Cluster, map and explain a table."""
+import typer
+
+from shoal.analysis.request import FORMATS, one_of
+from shoal.cli import options as shared
+from shoal.cli.terminal import printable, text_width, working
+from shoal.progress import report
+
+
+def default_folder(table_name: str) -> Path:
+    """`sales.csv` gives `sales-shoal`, in the current folder."""
+    stem = table_name.removeprefix("demo:").lstrip(".").partition(".")[0]
+    return Path((re.sub(r"[^\w-]+", "-", stem).strip("-")[:80] or "table") + "-shoal")
+
+
+@shared.with_options(shared.COUNT, shared.METHOD_AND_MAP, shared.PREPARATION, shared.READING)
+def run(
+    source: shared.Source,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="DIR", help="The result folder.  [default: NAME-shoal]"
+        ),
+    ] = None,
+    format: Annotated[
+        str, typer.Option(metavar="parquet|csv", help="The format of the rows.")
+    ] = "parquet",
+    **options: Any,
+) -> None:
+    """Cluster, map and explain a table, and write the results."""
+    with working():
+        one_of("--format", format, FORMATS)
+        request, reading = shared.request_from(options), shared.reading_from(options)
+        report("reading")
+        from shoal.analysis.folder import check_folder, file_names
+        from shoal.tables import read_table
+
+        table = read_table(source, reading)
+        check_folder(output := output or default_folder(table.name), format, table.files)
+        from shoal.analysis.wording import as_plain_text
+        from shoal.api import analyze_table
+
+        result = analyze_table(table, request, reading)
+        result.save(output, format)
+    typer.echo(as_plain_text(result.summary, text_width()))
+    typer.echo(f"\nWrote {printable(output)}: {', '.join(file_names(format))}")

@@ -1,20 +1,33 @@
 """What every command does round its work: a progress bar, and errors and warnings as one line."""
 
 import functools
+import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import NoReturn
 
 import typer
 
-from shoal.errors import ShoalError
+from shoal.errors import ShoalError, printable
 from shoal.progress import Progress, watch
 
 
-def printable(text: object) -> str:
-    """Text on one line, with nothing in it that a terminal would act on."""
-    return "".join(c if c.isprintable() else " " for c in str(text))
+def text_width() -> int:
+    return min(shutil.get_terminal_size((100, 24)).columns, 110)
+
+
+def aligned(rows: list[list[str]], right: Container[int] = ()) -> list[str]:
+    """The lines of a table, with the numbered columns set to the right."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [min(32, max(map(len, column))) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(w) if c in right else cell.ljust(w)
+            for c, (cell, w) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:

@@ -20,7 +20,9 @@ from shoal.rows.threads import in_order
 _EXPONENTIAL = 16
 AFFORDABLE = 2e12  # under a minute on two cores
 _TRIVIAL = 3e7
-_TILE = 512
+_TILE = 256
+_SUMMED = 1024  # the most float32 terms in one sum
+_WIDE = 40  # columns from which a matrix product beats sums of differences
 _DEVIATION = 1 / math.sqrt(2 * math.log(2))  # of the Gaussian 2^(−t²)
 _MOST_CELLS = 1 << 22
 
@@ -35,6 +37,38 @@ class Estimate(NamedTuple):
 def work(n_points: float, n_rows: int, width: int) -> float:
     """The cost of summing every row's bump at every point."""
     return float(n_points) * n_rows * (width + _EXPONENTIAL)
+
+
+class _Products(NamedTuple):
+    """−d² between wide rows as one float32 product, (2x, −‖x‖², −1) · (y, 1, ‖y‖²)."""
+
+    right: np.ndarray
+    rounding: float
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "_Products":
+        points -= points.mean(axis=0)
+        norms, right = (
+            np.vecdot(points, points),
+            np.ones((len(points), points.shape[1] + 2), np.float32),
+        )
+        right[:, :-2], right[:, -1] = points, norms
+        return cls(right, 4 * (points.shape[1] + 8) * norms.max())
+
+    def sums(self, span: slice, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The bumps of the rows after `span` summed at its rows, and the other way round."""
+        tile, weights = self.right[span], weights.astype(np.float32)
+        left = np.column_stack([2 * tile[:, :-2], -tile[:, -1], -tile[:, -2]]) * np.float32(
+            math.log(2)
+        )
+        at_tile, at_later = np.zeros(len(tile)), np.zeros(len(weights))
+        for start in range(span.stop, len(weights), _SUMMED):
+            part = slice(start, start + _SUMMED)
+            terms = left @ self.right[part].T
+            np.exp(np.maximum(terms, -60, out=terms), out=terms)  # e⁻⁶⁰ is below 2⁻⁸⁰
+            at_tile += terms @ weights[part]
+            at_later[part] = weights[span] @ terms
+        return at_tile, at_later[span.stop :]
 
 
 @dataclass(frozen=True)
@@ -79,11 +113,14 @@ class Bumps:
         """The heights at the points, in float64."""
         return rows.reduce(lambda block: self._sums(block, points, np.float64)[0])
 
-    def _rough(self, heights: np.ndarray, weight: float) -> Estimate:
-        """The error of float32 sums. Terms past 2⁻⁶⁴ count whole, so exponents are at most 64."""
-        from_coordinates = 4 * 8 * np.linalg.norm(self.extent)
-        relative = (from_coordinates + 64 * (len(self.scale) + 3) + _TILE) * 2.0**-24
-        return Estimate(heights, heights * math.expm1(min(relative, 50)) + weight * 2.0**-64)
+    def _rough(self, heights: np.ndarray, weight: float, rounding: float | None = None) -> Estimate:
+        """Float32 sums, whose exponents are off by `rounding` times 2⁻²⁴ at most.
+
+        Terms below 2⁻⁸⁰ count as error whole, so only exponents up to 80 matter.
+        """
+        rounding = rounding or 36 * float(np.linalg.norm(self.extent)) + 80 * (len(self.scale) + 3)
+        relative = math.expm1(min((rounding + _SUMMED) * 2.0**-24, 50))
+        return Estimate(heights, heights * relative + weight * 2.0**-80 * (1 + relative))
 
     def at_points(self, rows: Rows, points: np.ndarray, weight: float) -> Estimate:
         """The heights at any points, by the direct sum. `weight` is that of all the rows."""
@@ -102,21 +139,25 @@ class Bumps:
         """The heights at the table's own rows, by the direct sum over each pair once."""
         n, weights = len(table), table.weighted(np.ones(len(table)))
         near, far = np.zeros(n), np.zeros(n)
+        products = _Products.of(self.units(table.X)) if table.X.shape[1] >= _WIDE else None
 
         def tile_row(start: int) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
-            span = slice(start, start + _TILE)
-            tile, later = table.pick(span), table.pick(slice(span.stop, n))
-            points = self.units(tile.X)
+            span, later = slice(start, start + _TILE), slice(start + _TILE, n)
+            points = self.units(table.X[span])
             # A row's own tile is summed in float64, or its own bump would drown faint neighbours.
-            own = self._sums(tile, points, np.float64)[0]
-            return start, own, *self._sums(later, points, np.float32, weights[span])
+            own = self._sums(table.pick(span), points, np.float64)[0]
+            if products:
+                return start, own, *products.sums(span, weights)
+            return start, own, *self._sums(table.pick(later), points, np.float32, weights[span])
 
         for start, own, from_later, to_later in in_order(tile_row, list(range(0, n, _TILE))):
             report("potentials", n**2 - (n - start) ** 2, n**2)
             near[start : start + _TILE] = own
             far[start : start + _TILE] += from_later
             far[start + _TILE :] += to_later
-        return Estimate(near + far, self._rough(far, weights.sum()).error)
+        return Estimate(
+            near + far, self._rough(far, weights.sum(), products and products.rounding).error
+        )
 
     def lattice(self, n_points: float, n_rows: int) -> "Lattice | None":
         """A lattice fine enough to estimate heights, if one fits and beats the direct sum."""

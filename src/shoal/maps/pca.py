@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from shoal.errors import ShoalError
@@ -81,19 +81,31 @@ def _by_products(rows: Rows, count: int, rng: np.random.Generator) -> Components
     dtype = np.dtype(np.float64) if rows.is_sparse else rows.dtype
 
     def multiply(vectors: np.ndarray) -> np.ndarray:
+        report("principal components")
         vectors = np.ascontiguousarray(vectors, dtype)
+        if rows.is_sparse:
+            return _sparse_scatter_times(rows, columns.mean, vectors)
         return rows.reduce(lambda block: _scatter_times(block, columns.mean, vectors))
 
-    squares, axes = krylov_eigenpairs(multiply, width, count, rng, float(np.finfo(dtype).eps))
+    if rows.is_sparse and 3 * count + 20 < width and columns.squares.any():
+        # A sparse product costs as much for each vector of a block, so single ones are cheaper.
+        operator = LinearOperator((width, width), lambda v: multiply(v.reshape(-1, 1)), dtype=dtype)
+        squares, axes = eigsh(operator, count, which="LA", v0=rng.standard_normal(width), tol=1e-9)
+        squares, axes = squares[::-1], axes[:, ::-1]
+    else:
+        squares, axes = krylov_eigenpairs(multiply, width, count, rng, float(np.finfo(dtype).eps))
     return Components(columns.mean, axes.T, squares, columns.squares)
 
 
+def _sparse_scatter_times(rows: Rows, mean: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Σ w(x − mean)(x − mean)ᵀ · vectors. Centred scores sum to 0, so one side needs no mean."""
+    offset = mean @ vectors
+    return rows.reduce(lambda block: block.X.T @ block.weighted((block.X @ vectors - offset).T).T)
+
+
 def _scatter_times(block: Block, mean: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Σ w(x − mean)(x − mean)ᵀ · vectors. Sparse rows are centred implicitly."""
+    """Σ w(x − mean)(x − mean)ᵀ · vectors, for one dense block."""
     weights = block.weighted(np.ones(len(block)))[:, None]
-    if sparse.issparse(block.X):
-        scores = (block.X @ vectors - mean @ vectors) * weights
-        return block.X.T @ scores - np.outer(mean, scores.sum(axis=0))
     shift, total = mean.astype(vectors.dtype), np.zeros(vectors.shape[::-1])
     chunk = np.empty((max(64, _CHUNK_CELLS // len(mean)), len(mean)), vectors.dtype)
     for start in range(0, len(block), len(chunk)):

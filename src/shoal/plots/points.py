@@ -1,5 +1,6 @@
 """Rows on a map: markers when they are few, and shaded density when they are many."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -74,7 +75,8 @@ def plot_map(
         xlim=(low[0] - margin[0], high[0] + margin[0]),
         ylim=(low[1] - margin[1], high[1] + margin[1]),
     )
-    ax.set(aspect="equal", xlabel=as_text(axis_names[0], 90), ylabel=as_text(axis_names[1], 90))
+    xlabel, ylabel = (textwrap.fill(as_text(name, 90), 50) for name in axis_names[:2])
+    ax.set(aspect="equal", xlabel=xlabel, ylabel=ylabel)
     if names and len(colouring.categories) <= _MOST_NAMED:
         _mark_categories(ax, np.clip(points, low, high), codes, colouring)
     colouring.add_key(ax, title)

@@ -1,6 +1,7 @@
 """Statistics of all the rows, each from one pass: per column, and between columns."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -8,10 +9,10 @@ from scipy import sparse
 
 from shoal.errors import ShoalError
 from shoal.kernels.moments import centre_rows, summarise_columns
-from shoal.rows.base import Block, Rows, float_type
+from shoal.rows.base import Block, Rows, float_type, kernel_ready
 
 NO_WEIGHTS = np.empty(0)
-_CHUNK_ROWS = 1024  # float32 products are summed over no more rows than this
+_CHUNK_CELLS = 1 << 17  # float32 products are summed over no more than about this many
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,11 @@ def _sparse_columns(block: Block) -> Columns:
     X, width, weight = block.X, block.X.shape[1], _weight_of(block)
     if not X.has_canonical_format:
         (X := X.copy()).sum_duplicates()
-    weights = np.repeat(block.weighted(np.ones(len(block))), np.diff(X.indptr))
-    mean = np.bincount(X.indices, weights * X.data, width) / (weight or 1)
-    unstored = np.maximum(weight - np.bincount(X.indices, weights, width), 0)
-    squares = np.bincount(X.indices, weights * (X.data - mean[X.indices]) ** 2, width)
-    squares += unstored * mean**2
+    # Sums are of raw powers, in float64: sparse columns have their mean near 0.
+    weights = block.weighted(np.ones(len(block)))
+    squared = sparse.csr_array((np.square(X.data, dtype=np.float64), X.indices, X.indptr), X.shape)
+    mean = weights @ X / (weight or 1)
+    squares = np.maximum(weights @ squared - weight * mean**2, 0)
     # Finding a sparse table's extents is slow, and no method that takes one needs them.
     extent = np.full(width, np.inf)
     return Columns(np.full(width, weight), mean, squares, -extent, extent, weight)
@@ -110,7 +111,9 @@ def block_moments(block: Block) -> Moments:
         return Moments(0.0, np.zeros(width), np.zeros((width, width)))
     dtype = float_type(block.X.dtype)
     # The last column holds √w, so the same product also gives the sums.
-    chunk = np.ones((min(n, max(_CHUNK_ROWS, 4 * width)), width + 1), dtype)
+    chunks = max(1, round(n / max(_CHUNK_CELLS // (width + 8), 4 * width)))
+    chunk = np.empty((-(-n // chunks), width + 1), dtype)
+    chunk[:, width] = 1
     roots = (NO_WEIGHTS if block.weights is None else np.sqrt(block.weights)).astype(dtype)
     shift, products = _typical_row(block).astype(dtype), np.zeros((width + 1, width + 1))
     for start in range(0, n, len(chunk)):
@@ -130,9 +133,15 @@ def _quietly(statistic: Any) -> Any:
 
 
 @_quietly
-def describe_columns(rows: Rows) -> Columns:
-    """Each column's statistics. NaN is passed over."""
-    return rows.reduce(_quietly(block_columns))
+def describe_columns(
+    rows: Rows, change: Callable[[np.ndarray], np.ndarray] | None = None
+) -> Columns:
+    """Each column's statistics, after any `change` to each block. NaN is passed over."""
+
+    def describe(block: Block) -> Columns:
+        return block_columns(replace(block, X=kernel_ready(change(block.X))) if change else block)
+
+    return rows.reduce(_quietly(describe))
 
 
 def finite_columns(rows: Rows) -> Columns:

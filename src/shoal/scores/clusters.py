@@ -136,7 +136,7 @@ def spread(rows: Rows, codes: np.ndarray, sizes: np.ndarray) -> Spread:
     totals = rows.reduce(sums)
     if not np.isfinite(totals).all():
         fail_on_values(rows)
-    means = origin + totals[:, :-EXTRA_COLUMNS] / totals[:, WEIGHT, None]
+    means = origin + totals[:, :-EXTRA_COLUMNS] / np.maximum(totals[:, WEIGHT, None], 1)
     return Spread(codes, sizes, means, rows.map(distances, np.float64))
 
 
@@ -187,7 +187,8 @@ def xie_beni(X: Any, centers: Any, memberships: Any, m: float = 2.0) -> float:
     X, centres, u = check_array(X), check_array(centers, dtype=np.float64), check_array(memberships)
     if u.shape != (len(X), len(centres)) or centres.shape[1] != X.shape[1]:
         raise ShoalError(
-            f"The shapes of X {X.shape}, centers {centres.shape} and memberships {u.shape} do not fit."
+            f"The shapes of X {X.shape}, centers {centres.shape} and memberships "
+            f"{u.shape} do not fit."
         )
     cost = sum(
         np.sum(u[span] ** m * squared, dtype=float) for span, squared in distance_chunks(X, centres)

@@ -32,3 +32,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     with staging(path.parent, path) as scratch:
         yield scratch / path.name
         os.replace(scratch / path.name, path)
+
+
+def check_output(
+    path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path], overwrite: bool
+) -> None:
+    """Raise unless a file may be written here. One that exists needs leave to `overwrite` it."""
+    refuse_input(path, inputs)
+    if path.suffix.lower() not in suffixes:
+        raise ShoalError(f"Cannot write {path}: the name must end in {' or '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise ShoalError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if os.path.lexists(path) and not overwrite:
+        raise ShoalError(f"{path} exists. Choose another name, or pass --overwrite.")

@@ -1,0 +1,104 @@
+"""Writing a result folder: whole or not at all, and never over anything that is not Shoal's."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from shoal.analysis.request import FORMATS
+from shoal.errors import ShoalError
+from shoal.store.files import refuse_input, staging
+
+FORMAT, FORMAT_VERSION = "shoal-result", 1
+SUMMARY = "summary.json"
+_MOST_SUMMARY_BYTES = 1 << 28
+
+
+def file_names(rows_format: str) -> list[str]:
+    return [f"rows.{rows_format}", "report.html", "map.png", "model.shoal", SUMMARY]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _own_files(folder: Path) -> list[str]:
+    """The files of an earlier result here that nobody has changed since, the summary first."""
+    path = folder / SUMMARY
+    try:
+        summary = (
+            json.loads(path.read_bytes())
+            if path.is_file() and path.stat().st_size < _MOST_SUMMARY_BYTES
+            else {}
+        )
+        digests = dict(summary["files"]) if summary["format"] == FORMAT else {}
+    except (LookupError, RecursionError, TypeError, ValueError):
+        return []
+    known = {name for rows_format in FORMATS for name in file_names(rows_format)}
+    unchanged = [
+        n
+        for n in sorted(known & set(digests))
+        if (folder / n).is_file() and _digest(folder / n) == digests[n]
+    ]
+    return [SUMMARY, *unchanged] if digests else []
+
+
+def check_folder(folder: Path, rows_format: str, inputs: Iterable[Path]) -> list[str]:
+    """Raise unless a result can be written here. Gives the files that it will replace."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise ShoalError(f"{folder} is not a folder. Choose another output.")
+    own = _own_files(folder)
+    for name in dict.fromkeys([*file_names(rows_format), *own]):
+        refuse_input(folder / name, inputs)
+        if name not in own and os.path.lexists(folder / name):
+            raise ShoalError(
+                f"{folder / name} was not written by Shoal, or has been changed since, and would "
+                "be overwritten. Move it, or choose another output."
+            )
+    return own
+
+
+def write_folder(
+    folder: Path,
+    rows_format: str,
+    inputs: list[Path],
+    summary: dict[str, Any],
+    write: Callable[[Path], None],
+) -> None:
+    """Have `write` fill a scratch folder, add the summary, and only then move it all into place."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    check_folder(folder, rows_format, inputs)
+    with staging(nearest, folder) as scratch:
+        (new := scratch / "new").mkdir()
+        write(new)
+        digests = {path.name: _digest(path) for path in sorted(new.iterdir())}
+        whole = {"format": FORMAT, "format_version": FORMAT_VERSION, **summary, "files": digests}
+        (new / SUMMARY).write_text(
+            json.dumps(whole, indent=1, ensure_ascii=False, allow_nan=False), "utf-8"
+        )
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            new.rename(folder)
+            return
+        # The summary leaves first and arrives last, so a folder that has one is whole.
+        moves = [
+            (folder / name, scratch / name) for name in check_folder(folder, rows_format, inputs)
+        ]
+        _move_all([*moves, *((new / name, folder / name) for name in file_names(rows_format))])
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make every move, or undo those already made."""
+    started = []
+    try:
+        for source, target in moves:
+            started.append((source, target))
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(started):
+            if not os.path.lexists(source):
+                target.rename(source)
+        raise

@@ -1,0 +1,120 @@
+"""Choosing and fitting the map, and saying what its axes are."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shoal.analysis.methods import new_mapper
+from shoal.analysis.request import Request
+from shoal.analysis.wording import percent, some
+from shoal.errors import ShoalError
+from shoal.maps.eigen import fix_signs
+from shoal.maps.pca import PCA
+from shoal.rows.base import sample_numbers
+from shoal.tables.table import counted
+
+_FAITHFUL = 0.7  # the share of variance at which PCA shows a table well enough
+_FEWEST_FOR_NEIGHBORS = 100
+_SAMPLE_CELLS = 1 << 21
+
+
+class Map(NamedTuple):
+    """A fitted map, and the coordinates that it gave."""
+
+    name: str
+    reason: str | None
+    mapper: Any
+    coordinates: np.ndarray
+
+
+def _sample(X: np.ndarray, seed: int) -> np.ndarray:
+    return sample_numbers(len(X), max(1000, _SAMPLE_CELLS // X.shape[1]), seed)
+
+
+def choose_map(X: np.ndarray, request: Request) -> tuple[str, str | None]:
+    """PCA, whose axes mean something, unless it would pile the groups on top of each other."""
+    if request.map != "auto":
+        return request.map, None
+    if X.shape[1] <= request.dims:
+        return "pca", "it shows these few columns without loss"
+    if len(X) < _FEWEST_FOR_NEIGHBORS:
+        return "pca", "there are few rows"
+    kept = PCA(request.dims).fit(X[_sample(X, request.seed)]).explained_variance_ratio_.sum()
+    if kept >= _FAITHFUL:
+        return "pca", f"{request.dims} axes keep most of the variance"
+    return "neighbors", f"PCA would keep only {percent(kept)} of the variance"
+
+
+def fit_map(X: np.ndarray, request: Request, given: dict[str, Any], classes: np.ndarray) -> Map:
+    """Fit the map. LDA parts the `classes`, of which −1 means unknown."""
+    name, reason = choose_map(X, request)
+    mapper = new_mapper(name, X.shape, request.dims, request.seed, given)
+    if name != "lda":
+        return Map(name, reason, mapper, mapper.fit_transform(X))
+    known = classes >= 0
+    if len(np.unique(classes[known])) < 2:
+        raise ShoalError("--map lda needs two classes or more, in the --label or as clusters.")
+    mapper.fit(X if known.all() else X[known], classes[known])
+    return Map(name, reason, mapper, mapper.transform(X))
+
+
+def extra_axes(X: np.ndarray, mapped: np.ndarray, dims: int, seed: int) -> np.ndarray | None:
+    """Weights on (x, its place, 1) for the axes a map lacks: the most variance that it leaves."""
+    if (count := dims - mapped.shape[1]) <= 0:
+        return None
+    rows = _sample(X, seed)
+    places = np.column_stack([mapped[rows], np.ones(len(rows))])
+    shown = np.linalg.lstsq(places, X[rows].astype(np.float64))[0]
+    _, spreads, axes = np.linalg.svd(X[rows] - places @ shown, full_matrices=False)
+    sizes = (
+        np.linalg.norm(X[rows] - X[rows].mean(axis=0)),
+        np.linalg.norm(mapped[rows] - mapped[rows].mean(axis=0)),
+    )
+    # They keep their size beside the map's own axes. An axis with nothing on it is zero.
+    axes = (
+        fix_signs(axes[:count])
+        * (spreads[:count, None] > 1e-4 * sizes[0])
+        * sizes[1]
+        / (sizes[0] or 1)
+    )
+    axes = np.pad(axes, [(0, count - len(axes)), (0, 0)]).T
+    return np.vstack([axes, -shown @ axes])
+
+
+def _heaviest(weights: np.ndarray, names: list[str]) -> str:
+    """The few columns that make up an axis, if few do."""
+    top = np.argsort(-np.abs(weights), kind="stable")[:3]
+    top = top[np.abs(weights[top]) >= 0.5 * np.abs(weights).max()]
+    if (weights[top] ** 2).sum() < 0.25 * (weights**2).sum():
+        return ""
+    return ": " + ", ".join(f"{'+' if weights[c] > 0 else '−'}{names[c]}" for c in top)
+
+
+def describe_map(found: Map, names: list[str], dims: int) -> dict[str, Any]:
+    """The axes' names, and any notes on what the map found."""
+    mapper, details = found.mapper, dict[str, Any](reason=found.reason, notes=[])
+    axes = [f"map_{axis}" for axis in "xyz"[: found.coordinates.shape[1]]]
+    if found.name == "pca":
+        pairs = enumerate(zip(mapper.explained_variance_ratio_, mapper.components_, strict=True), 1)
+        axes = [
+            f"Component {n} ({percent(share)}){_heaviest(axis, names)}"
+            for n, (share, axis) in pairs
+        ]
+    elif found.name == "lda":
+        axes = list(mapper.axis_names_)
+    elif found.name == "factors":
+        shares = mapper.explained_variance_ratio_
+        members = [[names[c] for c in columns] for columns in mapper.factor_columns()]
+        axes = [f"Factor {n} ({percent(share)})" for n, share in enumerate(shares, 1)]
+        details["factors"] = [
+            {"share": float(s), "columns": m} for s, m in zip(shares, members, strict=True)
+        ]
+        details["notes"] = [
+            f"Behind the {len(names):,} columns {'lie' if len(axes) > 1 else 'lies'} about "
+            f"{counted(len(axes), 'factor')}, with {percent(shares.sum())} of their variance.",
+            *(
+                f"{axis}: {some(m, 60) or 'no column of its own'}."
+                for axis, m in zip(axes, members, strict=True)
+            ),
+        ]
+    return details | {"axes": (axes + ["Remaining variation, if any"] * dims)[:dims]}

@@ -1,0 +1,77 @@
+"""From the names in a request to estimators, with the parameters given by `--set`."""
+
+import inspect
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from shoal.analysis.request import MAPS, METHODS, Request
+from shoal.errors import ShoalError
+
+_HAS_OWN_OPTION = {"n_clusters": "-k", "random_state": "--seed"}
+
+
+def _class(public_name: str) -> Any:
+    return getattr(import_module("shoal"), public_name)
+
+
+def _parameters(public_name: str) -> list[str]:
+    return [
+        p for p in inspect.signature(_class(public_name)).parameters if p not in _HAS_OWN_OPTION
+    ]
+
+
+class Settings(NamedTuple):
+    """The method, if it is settled, and the parameters meant for it and for the map."""
+
+    method: str
+    for_method: dict[str, Any]
+    for_map: dict[str, Any]
+
+
+def split_settings(request: Request) -> Settings:
+    """NAME goes to the method if it has that parameter, and else to the map; map.NAME to the map.
+
+    With `--method auto`, setting a method's parameter picks the first method that has it.
+    """
+    given = dict(request.settings)
+    for name in given.keys() & _HAS_OWN_OPTION:
+        raise ShoalError(f"Use {_HAS_OWN_OPTION[name]} in place of --set {name}.")
+    of_map = _parameters(MAPS[request.map]) if given and request.map != "auto" else []
+    own = {name for name in given if name.removeprefix("map.") not in of_map}
+    method = request.method
+    if method == "auto" and own:
+        method = next((m for m, kind in METHODS.items() if own <= set(_parameters(kind))), "auto")
+    of_method = _parameters(METHODS[method]) if given and method != "auto" else []
+    if unknown := sorted(own - set(of_method)):
+        offers = [
+            f"{who} takes {', '.join(names)}"
+            for who, names in ((method, of_method), (request.map, of_map))
+            if names
+        ]
+        raise ShoalError(
+            f"--set {unknown[0]} fits neither the method nor the map: "
+            f"{'; '.join(offers) or 'name one with --method or --map'}."
+        )
+    for_method = {name: value for name, value in given.items() if name in of_method}
+    for_map = {n.removeprefix("map."): value for n, value in given.items() if n not in for_method}
+    return Settings(method, for_method, for_map)
+
+
+def _build(public_name: str, seed: int, parameters: dict[str, Any]) -> Any:
+    kind = _class(public_name)
+    seeded = {"random_state": seed} if "random_state" in inspect.signature(kind).parameters else {}
+    return kind(**seeded, **parameters)
+
+
+def new_clusterer(method: str, n_clusters: int | None, seed: int, given: dict[str, Any]) -> Any:
+    """None for `n_clusters` leaves the count to a method that has its own stop."""
+    defaults = {"m": "auto"} if method == "fuzzy" else {}
+    return _build(METHODS[method], seed, {"n_clusters": n_clusters, **defaults, **given})
+
+
+def new_mapper(
+    name: str, shape: tuple[int, int], dims: int, seed: int, given: dict[str, Any]
+) -> Any:
+    """A linear map gets no more axes than the table has. Factor analysis counts its own."""
+    count = "auto" if name == "factors" else min(dims, *shape) if name in ("pca", "lda") else dims
+    return _build(MAPS[name], seed, {"n_components": count, **given})

@@ -1,0 +1,94 @@
+"""The files of a result: its rows, its figure and its report."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from matplotlib.axes import Axes
+
+from shoal.analysis import wording
+from shoal.analysis.model import Placement
+from shoal.analysis.names import find_column
+from shoal.analysis.page import report_page
+from shoal.plots.points import plot_map
+from shoal.plots.style import INK, as_text, new_figure
+from shoal.progress import report
+from shoal.rows.threads import in_order
+from shoal.tables import Table, write_table
+
+
+def plot_clusters(
+    placement: Placement, summary: dict[str, Any], ax: Axes | None, axes: tuple[int, int] = (0, 1)
+) -> Axes:
+    """The map, coloured by cluster. Rows that were not assigned have no place on it."""
+    assigned = placement.labels >= 0
+    rows = slice(None) if assigned.all() else assigned
+    names = {
+        cluster["id"]: f"{cluster['id']}: {cluster['name']}" for cluster in summary["clusters"]
+    }
+    axis_names = [summary["map_details"]["axes"][axis] for axis in axes]
+    points = placement.coordinates[rows][:, list(axes)]
+    return plot_map(
+        points,
+        placement.labels[rows],
+        ax=ax,
+        title="Cluster (rows)",
+        axis_names=axis_names,
+        names=names,
+    )
+
+
+def draw_figure(placement: Placement, summary: dict[str, Any], path: Path) -> None:
+    """`map.png`. A 3-D map is shown from the front and from above."""
+    views = [(0, 1), (0, 2)][: placement.coordinates.shape[1] - 1]
+    figure = new_figure(10, 6.4 if len(views) == 1 else 11)
+    figure.set_layout_engine("compressed")
+    for place, view in enumerate(views):
+        ax = plot_clusters(placement, summary, figure.add_subplot(len(views), 1, place + 1), view)
+        if place and (legend := ax.get_legend()):
+            legend.remove()
+    unassigned = np.count_nonzero(placement.labels < 0)
+    title = f"{wording.headline(summary)}; map: {wording.map_name(summary['map'])}"
+    title += f"; {unassigned:,} not assigned or drawn" if unassigned else ""
+    figure.suptitle(as_text(title, 130), x=0.01, ha="left", size=11, color=INK)
+    figure.savefig(path, dpi=200, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+
+
+def write_outputs(
+    folder: Path, rows_format: str, table: Table, placement: Placement, summary: dict[str, Any]
+) -> None:
+    """Write the rows while the figure and the report are drawn."""
+
+    def pictures() -> None:
+        draw_figure(placement, summary, folder / "map.png")
+        (folder / "report.html").write_text(
+            report_page(summary, (folder / "map.png").read_bytes()), "utf-8"
+        )
+
+    report("writing")
+    tasks: list[Callable[[], None]] = [
+        pictures,
+        lambda: write_table(placement.added_to(table), folder / f"rows.{rows_format}"),
+    ]
+    for _ in in_order(lambda task: task(), tasks):
+        pass
+
+
+def plot_column(
+    placement: Placement, summary: dict[str, Any], ax: Axes | None, table: Table, wanted: str
+) -> Axes:
+    """The map, coloured by an input column. A code that stands for missing counts as blank."""
+    name, assigned = find_column(table, wanted, "colour"), placement.labels >= 0
+    values = table.values(name).filter(assigned)
+    for code, names in summary["preparation"]["missing_codes"].items():
+        if name in names:
+            values = pc.if_else(pc.equal(values, float(code)), None, values)
+    return plot_map(
+        placement.coordinates[assigned],
+        values,
+        ax=ax,
+        title=name,
+        axis_names=summary["map_details"]["axes"],
+    )

@@ -1,0 +1,223 @@
+"""Deciding how a table's features are cleaned and scaled."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from shoal.analysis import strays
+from shoal.analysis.gaps import fit_gaps
+from shoal.analysis.preparation import Preparation, refuse_infinity
+from shoal.analysis.profiles import plain_values, without_code
+from shoal.analysis.request import Request
+from shoal.analysis.roles import Decision
+from shoal.errors import ShoalError
+from shoal.rows import as_rows
+from shoal.rows.base import sample_numbers
+from shoal.rows.budget import require_memory
+from shoal.rows.distances import unit_rows
+from shoal.rows.statistics import Columns, describe_columns
+from shoal.tables import Table
+from shoal.tables.table import listed
+
+_SAMPLE_CELLS, _SAMPLE_ROWS = 1 << 21, 20_000
+_COORDINATES = (
+    {"x", "y"},
+    {"x", "y", "z"},
+    {"r", "g", "b"},
+    {"lat", "lon"},
+    {"latitude", "longitude"},
+)
+
+
+@dataclass
+class Plan:
+    """A preparation, with what the summary says about it."""
+
+    preparation: Preparation
+    scale: str = "none"
+    scale_reason: str = "they are all categories"
+    strays: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def _shares_a_name(names: list[str]) -> bool:
+    """Whether the names are one word with numbers, end in one unit, or are coordinates."""
+    stems = {re.sub(r"[\d\W_]+", "", name).lower() for name in names}
+    units = {(re.findall(r"[(\[]([^()\[\]]+)[)\]]$", name) or [None])[0] for name in names}
+    return len(stems) == 1 or stems in _COORDINATES or (len(units) == 1 and None not in units)
+
+
+def _in_one_unit(features: list[Decision], sample: np.ndarray) -> bool:
+    """Whether the columns are parts of one thing, such as pixels, and should keep their sizes."""
+    names, groups = [d.name for d in features], {d.profile.column.group for d in features}
+    if len(names) < 2 or not _shares_a_name(names):
+        return False
+    if groups != {None} and not re.fullmatch(r"x\d+", names[0]):
+        return len(groups) == 1  # a list column
+    ordered, trim = np.sort(sample, axis=0), max(1, len(sample) // 500) * (len(sample) >= 20)
+    last = np.maximum((~np.isnan(sample)).sum(axis=0) - 1 - trim, trim)
+    ranges = np.nan_to_num(ordered[last, np.arange(len(names))] - ordered[trim])
+    is_like_the_widest = ranges >= ranges.max() / 8
+    return bool(is_like_the_widest.mean() >= (0.6 if len(names) >= 32 else 1))
+
+
+def _find_strays(
+    plan: Plan, raw: np.ndarray, sample: np.ndarray, features: list[Decision], one_unit: bool
+) -> None:
+    preparation = plan.preparation
+    # The middle of the sample is spared the strays themselves.
+    low, high = np.sort(np.nan_to_num(sample - preparation.typical[1]), axis=0)[
+        [len(sample) // 20, -1 - len(sample) // 20]
+    ]
+    spreads = (high - low) / 3.3
+    least = spreads.max() if one_unit else 0.0
+    for place, decision in enumerate(features):
+        profile = decision.profile
+        if decision.kind != "measure" or profile.high - profile.low < 8 * max(
+            spreads[place], least
+        ):
+            continue
+        column = raw[:, place]
+        found = strays.fences(without_code(column, profile.code), least)
+        preparation.fences[:, place], preparation.edges[:, place] = found
+        for row in np.flatnonzero(
+            ((column < found[0, 0]) | (column > found[0, 1])) & (column != profile.code)
+        ):
+            moved = found[1, int(column[row] > found[0, 1])]
+            plan.strays.append(
+                {
+                    "row": int(row),
+                    "column": decision.name,
+                    "value": float(column[row]),
+                    "moved_to": float(moved),
+                }
+            )
+
+
+def _reshape_as_asked(plan: Plan, raw_sample: np.ndarray, request: Request) -> None:
+    """Clipping and logarithms. They can hide rare classes, so they are never applied unasked."""
+    preparation = plan.preparation
+    for place, values in enumerate(preparation.rescale(raw_sample).T):
+        if len(values := values[~np.isnan(values)]) == 0:
+            continue
+        low, high = np.quantile(values, [0.01, 0.99])
+        if request.clip and low < high:
+            preparation.fences[:, place] = preparation.edges[:, place] = low, high
+        if request.log and ((values - values.mean()) ** 3).mean() > values.std() ** 3:
+            preparation.log_units[place] = np.quantile(np.abs(values[values != 0]), 0.1)
+    if request.clip:
+        plan.notes.append("Each feature is clipped to its 1st and 99th percentiles (--clip).")
+    if request.log:
+        logged = [
+            name
+            for name, unit in zip(preparation.columns, preparation.log_units, strict=True)
+            if unit
+        ]
+        plan.notes.append(
+            f"On a log scale (--log): {listed(logged, 8) or 'none, as no feature is skewed'}."
+        )
+
+
+def _set_scale(plan: Plan, stats: Columns, is_flag: np.ndarray) -> None:
+    ranges = np.where(stats.high > stats.low, stats.high - stats.low, 0)
+    if plan.scale == "none":
+        # Only what float32 needs: a shift for columns far from zero, one factor for extreme units.
+        offsets = np.where(np.abs(stats.mean) > 16 * ranges.max(), stats.mean, 0)
+        sizes = np.full(len(ranges), 1.0 if 1e-9 < ranges.max() < 1e9 else ranges.max())
+    elif plan.scale == "range":
+        offsets, sizes = np.where(ranges > 0, stats.low, stats.mean), ranges
+    else:
+        # By its deviation, a rare flag would outweigh everything and get a cluster to itself.
+        offsets, sizes = stats.mean, np.where(is_flag, ranges, np.sqrt(stats.variance))
+    if not np.isfinite(sizes).all():
+        name = plan.preparation.columns[np.isfinite(sizes).argmin()]
+        raise ShoalError(
+            f"Column {name!r} holds numbers too large to square. Rescale it, or use --ignore."
+        )
+    plan.preparation.offsets, plan.preparation.factors = offsets, 1 / np.where(sizes > 0, sizes, 1)
+
+
+def _decorrelate(plan: Plan, sample: np.ndarray) -> None:
+    """Weigh each column down by how many copies of itself, Σr², the table holds."""
+    width = sample.shape[1]
+    require_memory(
+        16 * width**2, f"The correlations of {width:,} columns", "Leave out --decorrelate."
+    )
+    units = unit_rows(np.nan_to_num(sample).T)
+    plan.preparation.factors /= np.sqrt(np.maximum(((units @ units.T) ** 2).sum(axis=1), 1))
+    plan.notes.append(
+        "Features that say the same thing share one feature's weight (--decorrelate)."
+    )
+
+
+def _fit_numbers(plan: Plan, table: Table, features: list[Decision], request: Request) -> None:
+    preparation = plan.preparation
+    raw = table.matrix(preparation.columns)
+    if any(np.isinf([d.profile.low, d.profile.high]).any() for d in features):
+        refuse_infinity(raw, preparation.columns)
+    size = int(np.clip(_SAMPLE_CELLS // len(features), 2000, _SAMPLE_ROWS))
+    raw_sample = raw[sample_numbers(len(raw), size, request.seed)]
+    sample = preparation.rescale(raw_sample)
+    one_unit = _in_one_unit(features, sample)
+    plan.scale, plan.scale_reason = request.scale, "asked"
+    if request.scale == "auto":
+        plan.scale = "none" if one_unit else "standard"
+        plan.scale_reason = f"they seem to be in {'one unit' if one_unit else 'different units'}"
+    if not request.keep_values:
+        _find_strays(plan, raw, sample, features, plan.scale == "none")
+    if request.clip or request.log:
+        _reshape_as_asked(plan, raw_sample, request)
+
+    is_changed = np.isfinite([preparation.codes, *preparation.fences]).any() or request.log
+    stats = describe_columns(as_rows(raw), preparation.rescale if is_changed else None)
+    _set_scale(plan, stats, np.array([d.kind == "flag" for d in features]))
+    if request.decorrelate:
+        _decorrelate(
+            plan,
+            preparation.rescale(raw_sample)
+            - (stats.mean - preparation.offsets) * preparation.factors,
+        )
+    preparation.typical = (
+        np.array([stats.low, stats.mean, stats.high]) - preparation.offsets
+    ) * preparation.factors
+    sample = preparation.rescale(raw_sample)
+    sample = sample[2 * np.isnan(sample).sum(axis=1) < len(features)]
+    preparation.precision = fit_gaps(sample, preparation.typical[1]) if len(sample) else None
+
+
+def plan_preparation(table: Table, decisions: list[Decision], request: Request) -> Plan:
+    """Fit the preparation of the columns whose role is "feature"."""
+    features = [decision for decision in decisions if decision.role == "feature"]
+    if not features:
+        reasons = "; ".join(f"{d.name!r}: {d.reason}" for d in decisions[:3])
+        raise ShoalError(
+            f"{table.name} has no number column or category that varies and could be clustered "
+            f"({reasons}{'; …' * (len(decisions) > 3)}). `shoal inspect` shows each column."
+        )
+    numbers = [decision for decision in features if decision.is_number]
+    width, unbounded = len(numbers), np.repeat([[-np.inf], [np.inf]], len(numbers), axis=1)
+    preparation = Preparation(
+        columns=[decision.name for decision in numbers],
+        codes=np.array([np.nan if d.profile.code is None else d.profile.code for d in numbers]),
+        fences=unbounded,
+        edges=unbounded.copy(),
+        log_units=np.zeros(width),
+        offsets=np.zeros(width),
+        factors=np.ones(width),
+        typical=np.array([[d.profile.low, d.profile.mean, d.profile.high] for d in numbers]).T,
+        precision=None,
+        categories={
+            d.name: sorted(pc.unique(plain_values(table, d.name).drop_null()).to_pylist())
+            for d in features
+            if not d.is_number
+        },
+    )
+    cells = table.n_rows * len(preparation.feature_names)
+    require_memory(12 * cells, f"Preparing {cells:,} values", "Use fewer --columns.")
+    plan = Plan(preparation)
+    if numbers:
+        _fit_numbers(plan, table, numbers, request)
+    return plan

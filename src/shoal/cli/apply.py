@@ -1,0 +1,49 @@
+"""`shoal apply`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from shoal.cli import options as shared
+from shoal.cli.terminal import printable, working
+from shoal.errors import ShoalError
+
+
+@shared.with_options(shared.READING)
+def apply(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A result folder, or its model.shoal.")
+    ],
+    source: shared.Source,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .parquet or .csv file.")
+    ],
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace FILE if it exists.")
+    ] = False,
+    **options: Any,
+) -> None:
+    """Label and place new rows with the model of an earlier run."""
+    with working():
+        from shoal.analysis.model import Model
+        from shoal.api import load
+        from shoal.store.files import check_output, replacing
+        from shoal.tables import write_table
+        from shoal.tables.table import counted
+
+        if not isinstance(loaded := load(model), Model):
+            raise ShoalError(
+                f"{model} holds a bare {type(loaded).__name__}, not the model of a `shoal run`."
+            )
+        table = loaded.read(source, shared.reading_from(options))
+        check_output(output, (".parquet", ".csv"), [*table.files, model], overwrite)
+        placement = loaded.place(table)
+        with replacing(output) as scratch:
+            write_table(placement.added_to(table), scratch)
+    unassigned = int((placement.labels < 0).sum())
+    lacking = f"; {unassigned:,} lack half of the features or more, and got cluster -1" * bool(
+        unassigned
+    )
+    for line in (*table.notes, f"Wrote {output}: {counted(table.n_rows, 'row')}{lacking}."):
+        typer.echo(printable(line))
