@@ -21,8 +21,17 @@ if TYPE_CHECKING:
     from shoal.graph.communities import local_communities as local_communities
     from shoal.graph.communities import local_community as local_community
     from shoal.graph.edge_lists import read_graph as read_graph
+    from shoal.graph.neighbor_map import NeighborMap as NeighborMap
+    from shoal.graph.neighbors import neighbor_graph as neighbor_graph
     from shoal.graph.network import Graph as Graph
+    from shoal.graph.spectral_clustering import SpectralClustering as SpectralClustering
+    from shoal.graph.spectral_embedding import SpectralEmbedding as SpectralEmbedding
+    from shoal.graph.spectrum import cluster_spectrum as cluster_spectrum
+    from shoal.maps.factors import FactorAnalysis as FactorAnalysis
+    from shoal.maps.kernel_pca import KernelPCA as KernelPCA
+    from shoal.maps.lda import LinearDiscriminantAnalysis as LinearDiscriminantAnalysis
     from shoal.maps.pca import PCA as PCA
+    from shoal.maps.sammon import Sammon as Sammon
     from shoal.progress import Progress as Progress
     from shoal.progress import watch as watch
     from shoal.rows.stream import Stream as Stream
@@ -39,8 +48,17 @@ _EXPORTS = {
     "errors": ["Cancelled", "ShoalError", "ShoalWarning"],
     "graph.communities": ["Community", "local_communities", "local_community"],
     "graph.edge_lists": ["read_graph"],
+    "graph.neighbor_map": ["NeighborMap"],
+    "graph.neighbors": ["neighbor_graph"],
     "graph.network": ["Graph"],
+    "graph.spectral_clustering": ["SpectralClustering"],
+    "graph.spectral_embedding": ["SpectralEmbedding"],
+    "graph.spectrum": ["cluster_spectrum"],
+    "maps.factors": ["FactorAnalysis"],
+    "maps.kernel_pca": ["KernelPCA"],
+    "maps.lda": ["LinearDiscriminantAnalysis"],
     "maps.pca": ["PCA"],
+    "maps.sammon": ["Sammon"],
     "progress": ["Progress", "watch"],
     "rows.stream": ["Stream"],
 }

@@ -1,63 +1,55 @@
-"""Sums of 2^(−d²), or of 2^(−d), between rows and points."""
+"""The kernel that places rows by Gaussians: Σⱼ weightⱼ · exp(−γ‖x − landmarkⱼ‖²)."""
 
 import numpy as np
 
 from shoal.kernels.jit import kernel
-from shoal.kernels.panels import distances_to_four, fill_panels, fill_weights
-from shoal.kernels.vectors import exp2, filled, fma, lanes, load, sqrt, store, total, where_less
-
-# Terms below 2⁻¹⁰⁰ count as zero: they change no sum that matters, and denormal numbers are slow.
-CUTOFF = 100
+from shoal.kernels.panels import STRIP, dot_strip, fill_panels
+from shoal.kernels.vectors import broadcast, exp2, filled, fma, lanes, load, maximum, store
 
 
 @kernel
-def add_bumps(
+def mix_gaussians(
     X: np.ndarray,
-    weights: np.ndarray,
     origin: np.ndarray,
     scale: np.ndarray,
-    points: np.ndarray,
-    point_weights: np.ndarray,
-    rooted: bool,
+    landmarks: np.ndarray,
+    halves: np.ndarray,
+    weights: np.ndarray,
     panels: np.ndarray,
-    scratch: np.ndarray,
-    at_points: np.ndarray,
-    at_rows: np.ndarray,
+    values: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Add each row's weighted bump to `at_points`, and each point's to `at_rows` unless empty.
+    """out[i, c] = Σⱼ weights[c, j] · 2^(−‖z − landmarks[j]‖²/2), with z = (X[i] − origin) · scale.
 
-    Rows count as (X − origin) · scale, and empty `weights` as ones. `point_weights` and
-    `at_points` are padded to a multiple of four; `scratch` is (2, rows that fit in `panels`).
+    `halves` holds ‖landmarks[j]‖²/2. Landmarks and weights come in whole strips. `panels` and
+    `values` (one strip longer than the landmarks) are scratch, so no kernel matrix is ever stored.
     """
-    chunk, lane_count = scratch.shape[1], lanes(panels)
-    zero = filled(panels, 0)
-    for start in range(0, len(X), chunk):
-        count = min(chunk, len(X) - start)
-        fill_panels(X, start, count, origin, scale, panels)
-        fill_weights(weights, start, count, scratch[0])
-        for i in range(chunk):
-            scratch[1, i] = 0
-        for first in range(0, len(points), 4):
-            a0 = a1 = a2 = a3 = zero
-            w0, w1 = point_weights[first], point_weights[first + 1]
-            w2, w3 = point_weights[first + 2], point_weights[first + 3]
-            for p in range((count + lane_count - 1) // lane_count):
-                d0, d1, d2, d3 = distances_to_four(panels, p, points, first)
-                if rooted:
-                    d0, d1, d2, d3 = sqrt(d0), sqrt(d1), sqrt(d2), sqrt(d3)
-                e0, e1 = where_less(d0, CUTOFF, exp2(-d0), 0), where_less(d1, CUTOFF, exp2(-d1), 0)
-                e2, e3 = where_less(d2, CUTOFF, exp2(-d2), 0), where_less(d3, CUTOFF, exp2(-d3), 0)
-                weight, at = load(scratch, p * lane_count), chunk + p * lane_count
-                a0, a1 = fma(e0, weight, a0), fma(e1, weight, a1)
-                a2, a3 = fma(e2, weight, a2), fma(e3, weight, a3)
-                store(
-                    scratch,
-                    at,
-                    fma(e0, w0, fma(e1, w1, fma(e2, w2, fma(e3, w3, load(scratch, at))))),
+    width, depth, count = lanes(panels), X.shape[1], len(landmarks)
+    for start in range(0, len(X), len(panels) * width):
+        held = min(len(panels) * width, len(X) - start)
+        fill_panels(X, start, held, origin, scale, panels)
+        for p in range((held + width - 1) // width):
+            at, own = p * depth * width, filled(panels, 0)
+            for f in range(depth):
+                column = load(panels, at + f * width)
+                own = fma(column * 0.5, column, own)
+            for j in range(0, count, STRIP):
+                dots = dot_strip(
+                    landmarks, (j, j + 1, j + 2, j + 3, j + 4, j + 5), panels, at, depth
                 )
-            at_points[first] += total(a0)
-            at_points[first + 1] += total(a1)
-            at_points[first + 2] += total(a2)
-            at_points[first + 3] += total(a3)
-        for i in range(count if len(at_rows) else 0):
-            at_rows[start + i] += scratch[1, i]
+                for r in range(STRIP):
+                    store(values, (j + r) * width, dots[r])
+            for j in range(count):
+                power = load(values, j * width) - own - broadcast(halves, j)
+                # Values too small to matter are raised: sums of subnormal numbers are slow.
+                # `own` − `own` is 0, or NaN for a row that holds NaN or infinity.
+                store(values, j * width, exp2(maximum(filled(own, -80), power)) + (own - own))
+            for c in range(0, len(weights), STRIP):
+                six = c, c + 1, c + 2, c + 3, c + 4, c + 5
+                sums = dot_strip(weights, six, values, np.intp(0), count)
+                for r in range(STRIP):
+                    store(values, (count + r) * width, sums[r])
+                for lane in range(min(width, held - p * width)):
+                    row = np.uintp(start + p * width + lane)
+                    for r in range(min(STRIP, out.shape[1] - c)):
+                        out[row, np.uintp(c + r)] = values[np.uintp(count + r), lane]
