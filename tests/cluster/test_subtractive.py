@@ -47,13 +47,13 @@ def direct(X, count=None, radius=0.5, squash=1.25, accept=0.5, reject=0.15, boun
     st.sampled_from(sorted(KINDS)),
     st.integers(0, 999),
     st.sampled_from([30, 700, 2200]),
-    st.sampled_from([1, 2, 3, 7, 45]),
+    st.sampled_from([1, 2, 3, 7, 90]),
     st.sampled_from([0.2, 0.5, 1.5]),
     st.sampled_from([None, None, 5]),
 )
 def test_the_centres_are_those_of_the_direct_sum(kind, seed, n, width, radius, count):
     X = KINDS[kind](np.random.default_rng(seed), n, width)
-    radius *= 3 if width > 7 else 1
+    radius *= 4 if width > 7 else 1
     model = SubtractiveClustering(count, radius=radius).fit(X)
     indices, labels = direct(X, count, radius)
     assert model.center_indices_.tolist() == indices

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.kernels.gaussians import add_bumps
+from shoal.kernels.bumps import add_bumps
 from shoal.kernels.lattice import LAGRANGE, MARGIN, MOST_AXES, STENCIL, exchange
 from shoal.kernels.panels import empty_panels
 from shoal.kernels.vectors import aligned_zeros
@@ -22,7 +22,7 @@ AFFORDABLE = 2e12  # under a minute on two cores
 _TRIVIAL = 3e7
 _TILE = 256
 _SUMMED = 1024  # the most float32 terms in one sum
-_WIDE = 40  # columns from which a matrix product beats sums of differences
+_WIDE = 80  # columns from which a matrix product beats sums of differences
 _DEVIATION = 1 / math.sqrt(2 * math.log(2))  # of the Gaussian 2^(−t²)
 _MOST_CELLS = 1 << 22
 

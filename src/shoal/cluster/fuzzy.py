@@ -21,7 +21,7 @@ from shoal.estimators import parameters as check
 from shoal.estimators.base import Estimator, threaded
 from shoal.progress import report
 from shoal.rows import Block, MemoryRows, Rows
-from shoal.rows.statistics import finite_columns
+from shoal.rows.statistics import finite_columns, refuse_non_finite, total_weight
 from shoal.scores.clusters import nearest_gaps, xie_beni_from_cost
 
 _LADDER = (2.0, 1.7, 1.5, 1.35, 1.25, 1.18, 1.12, 1.08, 1.05, 1.03, 1.01)
@@ -90,11 +90,15 @@ class _Trial:
 
     rows: Rows
     count: int
-    variance: float
     rng: np.random.Generator
 
     @cached_property
+    def variance(self) -> float:
+        return finite_columns(self.rows).variance.mean()
+
+    @cached_property
     def sample(self) -> Block:
+        refuse_non_finite(self.rows)
         return coreset(self.rows, seeding_size(self.rows, self.count), self.count, self.rng)
 
     @cached_property
@@ -212,10 +216,10 @@ class FuzzyCMeans(ClusterMixin, Estimator):
         """Find the centres. X is an array, a `Stream` or a Dask collection."""
         rows = self._training_rows(X, sample_weight)
         count = check.cluster_count(self.n_clusters, rows.n_rows)
-        init, columns = checked_init(self.init, rows, count), finite_columns(rows)
+        init = checked_init(self.init, rows, count)
         max_iter, tol = check.whole_number("max_iter", self.max_iter), check.number("tol", self.tol)
         record = check.flag("record_steps", self.record_steps)
-        trial = _Trial(rows, count, columns.variance.mean(), check.generator(self.random_state))
+        trial = _Trial(rows, count, check.generator(self.random_state))
         is_auto = isinstance(self.m, str) and self.m == "auto"
         m = trial.safe_m() if is_auto else check.number("m", self.m, 1, above=True)
 
@@ -225,9 +229,12 @@ class FuzzyCMeans(ClusterMixin, Estimator):
                 -Solution(rows, Centres.at(found.path[-1], rows)).sizes, kind="stable"
             )
         else:
-            found, earlier = fuzzy_c_means(rows, init, m, max_iter, tol * trial.variance), []
+            found, earlier = (
+                fuzzy_c_means(rows, init, m, max_iter, tol and tol * trial.variance),
+                [],
+            )
             order = np.arange(count)
-        self._keep(rows, found, order, m, columns.table_weight)
+        self._keep(rows, found, order, m)
         if record:
             costs = [FuzzyCentres(points, m, rows.dtype).pull(rows).cost for points in earlier]
             centres = np.array(earlier + found.path, rows.dtype)[:, order]
@@ -236,7 +243,8 @@ class FuzzyCMeans(ClusterMixin, Estimator):
             warnings.warn(trial.explain_merging(merged, m), ShoalWarning, stacklevel=3)
         return self
 
-    def _keep(self, rows: Rows, found: Descent, order: np.ndarray, m: float, weight: float) -> None:
+    def _keep(self, rows: Rows, found: Descent, order: np.ndarray, m: float) -> None:
+        weight = rows.reduce(total_weight) if rows.is_weighted else rows.n_rows
         self.cluster_centers_, self.m_ = found.path[-1][order].astype(rows.dtype), m
         self.labels_ = nearest_labels(rows, self.cluster_centers_)
         self.inertia_, self.cost_history_ = float(found.last.cost), np.array(found.costs)

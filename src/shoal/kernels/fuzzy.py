@@ -14,6 +14,7 @@ from shoal.kernels.vectors import (
     load,
     log2,
     minimum,
+    prefetch,
     store,
     total,
     where_less,
@@ -107,6 +108,10 @@ def fuzzy_pass(
         fill_panels(X, start, count, origin, scale, scratch.panels)
         fill_weights(weights, start, count, scratch.weights)
         for p in range(used):
+            # The next chunk is fetched while this one is worked on.
+            ahead = min(start + chunk + p * lane_count, len(X)) * (X.strides[0] // X.itemsize)
+            for cell in range(0, min(X.shape[1], 64) * lane_count, 64 // X.itemsize):
+                prefetch(X, ahead + cell)
             for first in range(0, len(centres), 4):
                 four = distances_to_four(scratch.panels, p, centres, first)
                 for j in range(4):

@@ -9,7 +9,18 @@ from typing import Any
 import numpy as np
 
 from shoal.kernels.jit import kernel, step
-from shoal.kernels.vectors import aligned_zeros, broadcast, filled, fma, lane_count, lanes, load
+from shoal.kernels.vectors import (
+    aligned_zeros,
+    broadcast,
+    filled,
+    fma,
+    lane_count,
+    lanes,
+    load,
+    load_column,
+    opaque,
+    store,
+)
 
 # Six rows by one vector fill the 16 registers of AVX2 with no spill.
 STRIP = 6
@@ -42,11 +53,13 @@ def distances_to_four(panels: np.ndarray, p: int, points: np.ndarray, first: int
     s0, s1 = first * width, min(first + 1, last) * width
     s2, s3 = min(first + 2, last) * width, min(first + 3, last) * width
     a0 = a1 = a2 = a3 = filled(panels, 0)
-    for f in range(width):
+    f = 0
+    while f < width:
         column = load(panels, (p * width + f) * lanes(panels))
         d0, d1 = column - broadcast(points, s0 + f), column - broadcast(points, s1 + f)
         d2, d3 = column - broadcast(points, s2 + f), column - broadcast(points, s3 + f)
         a0, a1, a2, a3 = fma(d0, d0, a0), fma(d1, d1, a1), fma(d2, d2, a2), fma(d3, d3, a3)
+        f = opaque(f + 1)  # unrolled, the loop runs out of registers on AVX2
     return a0, a1, a2, a3
 
 
@@ -55,10 +68,15 @@ def fill_panels(
     X: np.ndarray, start: int, count: int, origin: np.ndarray, scale: np.ndarray, panels: np.ndarray
 ) -> None:
     """Write (X[start : start + count] − origin) · scale into the first panels."""
-    for i in range(count):
-        row, p, lane = np.uintp(start + i), np.uintp(i // lanes(panels)), i % lanes(panels)
+    lane_count = lanes(panels)
+    for p in range(count // lane_count):
         for f in range(X.shape[1]):
-            panels[p, f, np.uintp(lane)] = (X[row, f] - origin[f]) * scale[f]
+            column = load_column(panels, X, start + p * lane_count, f, origin[f], scale[f])
+            store(panels, (p * panels.shape[1] + f) * lane_count, column)
+    for lane in range(count % lane_count):
+        row = start + count - count % lane_count + lane
+        for f in range(X.shape[1]):
+            panels[count // lane_count, f, lane] = (X[row, f] - origin[f]) * scale[f]
 
 
 @step

@@ -124,6 +124,46 @@ def broadcast(_: Any, array: Any, offset: Any) -> Any:  # noqa: ARG001
 
 
 @intrinsic
+def load_column(_: Any, like: Any, X: Any, row: Any, column: Any, shift: Any, factor: Any) -> Any:  # noqa: ARG001
+    """(X[row + lane, column] − shift) · factor, worked in float64, in the number type of `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _, array, row, column, shift, factor = values
+        array, count = context.make_array(X)(context, builder, array), signature.return_type.lanes
+        vector = ir.VectorType(context.get_value_type(X.dtype), count)(ir.Undefined)
+        for lane in range(count):
+            place = builder.add(row, row.type(lane)), column
+            address = cgutils.get_item_pointer(context, builder, X, array, place)
+            vector = builder.insert_element(vector, builder.load(address, align=1), _INT32(lane))
+        widen = (
+            builder.fpext
+            if X.dtype in types.real_domain
+            else builder.sitofp
+            if X.dtype.signed
+            else builder.uitofp
+        )
+        vector = builder.fsub(
+            widen(vector, ir.VectorType(shift.type, count)), _repeat(builder, shift, count)
+        )
+        vector = builder.fmul(vector, _repeat(builder, factor, count))
+        return builder.fptrunc(vector, context.get_value_type(signature.return_type))
+
+    return Vector(like.dtype)(like, X, types.intp, types.intp, types.float64, types.float64), emit
+
+
+@intrinsic
+def opaque(_: Any, number: Any) -> Any:  # noqa: ARG001
+    """The number, hidden from the optimiser. A loop that counts with it is not unrolled."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return builder.asm(
+            ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, False
+        )
+
+    return types.intp(types.intp), emit
+
+
+@intrinsic
 def filled(_: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, with the number type of the array or vector `like`."""
 

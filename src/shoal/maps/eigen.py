@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from shoal.errors import ShoalError
-from shoal.progress import report
+from shoal.progress import report, watch
 
 _MOST_STEPS = 500
 
@@ -21,6 +21,11 @@ def fix_signs(vectors: np.ndarray) -> np.ndarray:
 def leading_eigenpairs(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The `count` largest eigenvalues, descending, and their eigenvectors as columns."""
     size = len(matrix)
+    if size > 400 + 60 * count:
+        with watch(None):
+            return krylov_eigenpairs(
+                matrix.__matmul__, size, count, np.random.default_rng(0), 1e-18
+            )
     if count * 8 < size:
         values, vectors = scipy.linalg.eigh(
             matrix, subset_by_index=(size - count, size - 1), check_finite=False
@@ -53,8 +58,9 @@ def krylov_eigenpairs(
         values, turn = leading_eigenpairs(basis.T @ images, min(3 * width, basis.shape[1]))
         vectors = basis @ turn[:, :width]
         block = images @ turn[:, :width] - vectors * values[:width]
-        allowed = 0.3 * np.sqrt(precision) * np.abs(values[:count]) + 30 * precision * abs(
-            values[0]
+        allowed = (
+            0.3 * np.sqrt(precision) * np.abs(values[:count])
+            + 30 * max(precision, 2e-16) * np.abs(values).max()
         )
         if basis.shape[1] == size or (np.linalg.norm(block[:, :count], axis=0) <= allowed).all():
             return values[:count], vectors[:, :count]

@@ -6,6 +6,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.blas import dger
 
 from shoal.errors import ShoalError
 from shoal.kernels.moments import centre_rows, summarise_columns
@@ -55,13 +56,18 @@ class Moments:
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight, gap = self.weight + other.weight, other.mean - self.mean
-        scatter = np.outer(gap * (self.weight * other.weight / weight), gap)
-        scatter += self.scatter
-        scatter += other.scatter
+        scatter = _plus_outer(
+            self.scatter + other.scatter, self.weight * other.weight / weight, gap
+        )
         return Moments(weight, self.mean + gap * (other.weight / weight), scatter)
 
 
-def _weight_of(block: Block) -> float:
+def _plus_outer(symmetric: np.ndarray, factor: float, vector: np.ndarray) -> np.ndarray:
+    """symmetric + factor · vector vectorᵀ, in place."""
+    return dger(factor, vector, vector, a=symmetric.T, overwrite_a=True).T
+
+
+def total_weight(block: Block) -> float:
     return float(len(block) if block.weights is None else block.weights.sum())
 
 
@@ -78,7 +84,7 @@ def _typical_row(block: Block) -> np.ndarray:
 
 
 def _sparse_columns(block: Block) -> Columns:
-    X, width, weight = block.X, block.X.shape[1], _weight_of(block)
+    X, width, weight = block.X, block.X.shape[1], total_weight(block)
     if not X.has_canonical_format:
         (X := X.copy()).sum_duplicates()
     # Sums are of raw powers, in float64: sparse columns have their mean near 0.
@@ -101,17 +107,17 @@ def block_columns(block: Block) -> Columns:
     weight, sums, squares, low, high = out
     offset = sums / np.maximum(weight, 1e-300)
     squares = np.maximum(squares - offset * sums, 0)
-    return Columns(weight, shift + offset, squares, low, high, _weight_of(block))
+    return Columns(weight, shift + offset, squares, low, high, total_weight(block))
 
 
 def block_moments(block: Block) -> Moments:
     """The moments of one block: shifted, multiplied in chunks, and summed in float64."""
     n, width = block.X.shape
-    if (weight := _weight_of(block)) == 0:
+    if (weight := total_weight(block)) == 0:
         return Moments(0.0, np.zeros(width), np.zeros((width, width)))
     dtype = float_type(block.X.dtype)
     # The last column holds √w, so the same product also gives the sums.
-    chunks = max(1, round(n / max(_CHUNK_CELLS // (width + 8), 4 * width)))
+    chunks = max(1, round(n / max(_CHUNK_CELLS // (width + 8), 5 * width)))
     chunk = np.empty((-(-n // chunks), width + 1), dtype)
     chunk[:, width] = 1
     roots = (NO_WEIGHTS if block.weights is None else np.sqrt(block.weights)).astype(dtype)
@@ -121,10 +127,10 @@ def block_moments(block: Block) -> Moments:
         centre_rows(block.X, start, len(rows), roots, shift, rows)
         if len(roots):
             rows[:, width] = roots[start : start + len(rows)]
-        products += rows.T @ rows
-    sums, scatter = products[width, :width], products[:width, :width]
-    scatter -= np.outer(sums, sums / weight)
-    return Moments(weight, shift + sums / weight, scatter)
+        products += np.dot(rows.T, rows)  # unlike @, it frees the GIL however small the result
+    sums = products[width].copy()
+    scatter = _plus_outer(products, -1 / weight, sums)[:width, :width]
+    return Moments(weight, shift + sums[:width] / weight, scatter)
 
 
 def _quietly(statistic: Any) -> Any:
