@@ -1,5 +1,7 @@
 """Figures. Each function draws on the given Matplotlib axes, or new ones, and returns them."""
 
+from shoal.plots.components import plot_biplot, plot_loadings, plot_scree
 from shoal.plots.points import plot_map
+from shoal.plots.shepard import plot_shepard
 
-__all__ = ["plot_map"]
+__all__ = ["plot_biplot", "plot_loadings", "plot_map", "plot_scree", "plot_shepard"]
