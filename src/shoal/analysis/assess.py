@@ -8,7 +8,7 @@ from shoal.analysis.explain import Explainer
 from shoal.analysis.wording import percent, some
 from shoal.rows import as_rows
 from shoal.rows.base import largest
-from shoal.scores.clusters import Spread, silhouette, spread
+from shoal.scores.clusters import Spread, adjusted_rand, silhouette, spread
 from shoal.tables.table import counted
 
 _EXAMPLES = 3
@@ -52,17 +52,6 @@ def examples(within: Spread, cluster: int) -> tuple[np.ndarray, np.ndarray]:
     )
     low, high = np.quantile(distances, [0.25, 0.75])
     return members[near], members[far[distances[far] > high + 3 * (high - low)]]
-
-
-def adjusted_rand(counts: np.ndarray) -> float:
-    """The adjusted Rand index, from the table of two labellings against each other."""
-
-    def pairs(sizes: np.ndarray) -> float:
-        return float((sizes * (sizes - 1.0)).sum())
-
-    rows, columns = pairs(counts.sum(axis=1)), pairs(counts.sum(axis=0))
-    chance, most = rows * columns / max(pairs(counts.sum()), 1), (rows + columns) / 2
-    return (pairs(counts) - chance) / (most - chance) if most > chance else 1.0
 
 
 def agreement(explainer: Explainer, label: str) -> dict[str, Any]:

@@ -1,29 +1,201 @@
-"""Choosing the method and the number of clusters."""
+"""Choosing the method and the number of clusters.
 
-from typing import Any
+Groups are sought as peaks of density and as a gap in the neighbour graph's spectrum, and the method
+that finds those groups wins. Where there are none, k-means cuts the rows into as many slices as
+come out alike from both halves of the sample.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.cluster.kmeans import KMeans
-from shoal.rows.base import sample_numbers
-from shoal.scores import silhouette
+from shoal.analysis.modes import Modes
+from shoal.analysis.trials import Trials, agreement
+from shoal.analysis.wording import method_name
+
+_MOST_GROUPS, _MOST_SLICES, _MOST_BY_GAP = 100, 5, 12
+_ALWAYS_TRIED = range(2, 9)
+_WIDE_GAP = 2.1
+# Adjusted Rand indices: two methods agree; one finds the groups, or confirms them; halves agree.
+_SAME, _FINDS, _CONFIRMS, _STABLE = 0.75, 0.7, 0.9, 0.8
+_BULK = 0.9  # the share of the rows past which one cluster is the whole table
+_SIMPLER_BY = 0.02  # what spectral clustering must gain over k-means
+_WELL_APART = 0.7  # a silhouette that needs no other evidence
 
 
-def choose(X: np.ndarray, method: str, n_clusters: int | None, seed: int) -> dict[str, Any]:
-    sample = X[sample_numbers(len(X), 2000, seed)]
-    counts = [n_clusters] if n_clusters else range(2, min(11, len(sample)))
-    found = [
-        {
-            "method": "kmeans" if method == "auto" else method,
-            "n_clusters": k,
-            "score": silhouette(sample, KMeans(k, random_state=seed).fit_predict(sample)).value,
-        }
-        for k in counts
-    ]
-    best, *others = sorted(found, key=lambda c: -c["score"])
-    return best | {
-        "reason": "Best silhouette.",
-        "runners_up": others[:3],
-        "sample_size": len(sample),
-        "is_continuum": False,
+class Candidate(NamedTuple):
+    method: str
+    n_clusters: int
+    score: float
+
+
+class Groups(NamedTuple):
+    """Groups that the rows seem to have, how they were seen, and how each method does."""
+
+    modes: Modes
+    evidence: str
+    rivals: list[Candidate]
+    best: Candidate
+
+
+def _tried(trials: Trials, modes: Modes, method: str, count: int) -> Candidate:
+    labels = trials.labels(method, count)[trials.distinct]
+    return Candidate(method, count, agreement(labels[modes.is_core], modes.labels[modes.is_core]))
+
+
+def _groups(
+    trials: Trials, modes: Modes, evidence: str, methods: list[str], count: int, handicap: float
+) -> Groups:
+    rivals = [_tried(trials, modes, method, count) for method in methods]
+    best = max(rivals, key=lambda rival: rival.score - handicap * (rival.method == "spectral"))
+    return Groups(modes, evidence, rivals, best)
+
+
+def _density_groups(trials: Trials, methods: list[str], count: int | None) -> Groups | None:
+    """The most peaks, at any scale, that a method finds too. A given `count` takes the deepest."""
+    seen = {
+        n: landscape
+        for landscape in trials.landscapes
+        for n in (landscape.islands, landscape.count())
     }
+    options = []
+    for found in sorted((n for n in seen if 2 <= n <= _MOST_GROUPS), reverse=True):
+        evidence = (
+            f"The rows' density has {found} peaks, with deeper valleys between them than "
+            "chance makes"
+        )
+        options.append(
+            _groups(
+                trials,
+                seen[found].modes(count or found),
+                evidence,
+                methods,
+                count or found,
+                _SIMPLER_BY,
+            )
+        )
+        if options[-1].best.score >= _CONFIRMS:
+            break
+    return max(options, key=lambda groups: groups.best.score, default=None)
+
+
+def _eigengap_groups(trials: Trials, methods: list[str], above: int) -> Groups | None:
+    """In few rows a valley cannot be told from noise, but the graph can still fall into parts."""
+    most = min(_MOST_BY_GAP, len(trials.distinct) // 8)
+    gaps = trials.spectrum(most).gaps()[:most] if most > above else []
+    for count in reversed(range(above + 1, len(gaps) + 1)):
+        if gaps[count - 1] >= _WIDE_GAP:
+            labels = trials.labels("spectral", count)
+            if agreement(labels, trials.labels("kmeans", count)) >= _SAME:
+                modes = Modes(count, labels[trials.distinct], np.ones(len(trials.distinct), bool))
+                evidence = (
+                    f"The neighbour graph falls into {count} parts (an eigengap of "
+                    f"{gaps[count - 1]:.1f})"
+                )
+                # The parts are spectral clustering's own, so k-means need only come close.
+                return _groups(trials, modes, evidence, methods, count, 1 - _CONFIRMS)
+    return None
+
+
+def _is_useful(trials: Trials, groups: Groups) -> bool:
+    """Whether a method finds the groups, and they are not just one mass with crumbs round it."""
+    best = groups.best
+    sizes = np.bincount(trials.labels(best.method, best.n_clusters), trials.sample.weights)
+    has_crumbs_only = best.method == "spectral" and sizes.max() > _BULK * sizes.sum()
+    return best.score >= _FINDS and not (
+        has_crumbs_only and trials.silhouette("spectral", best.n_clusters) < _WELL_APART
+    )
+
+
+def _by_groups(trials: Trials, groups: Groups, vary_count: bool) -> dict[str, Any]:
+    best, rivals = groups.best, groups.rivals
+    near = {
+        best.n_clusters - 1,
+        best.n_clusters + 1,
+        *(() if best.method == "spectral" else _ALWAYS_TRIED),
+    }
+    counts = [
+        k
+        for k in sorted(near)
+        if vary_count and 1 < k <= len(trials.distinct) and k != best.n_clusters
+    ]
+    others = [_tried(trials, groups.modes, best.method, k) for k in counts]
+    finds = ""
+    if len(rivals) > 1:
+        is_best = best.score > min(rival.score for rival in rivals)
+        finds = (
+            f", and {method_name(best.method)} finds them "
+            f"{'best' if is_best else 'about as well as spectral clustering'}"
+        )
+    return _choice(
+        best, rivals + others, f"{groups.evidence}{finds}.", "agreement with those groups"
+    )
+
+
+def _by_slices(trials: Trials, method: str, has_peaks: bool) -> dict[str, Any]:
+    """With no groups to find, the count comes from k-means' silhouette and stability."""
+    distinct = len(trials.distinct)
+    counts = [k for k in _ALWAYS_TRIED if k <= min(distinct, len(trials.sample) // 2)]
+    if distinct < 30 and len(trials.sample) >= 3 * distinct:  # a few values, each repeated
+        counts = list(range(2, distinct + 1))
+    if not counts:
+        return _choice(
+            only := Candidate(method, min(2, distinct), 0.0),
+            [only],
+            "There are too few rows to choose.",
+            "silhouette",
+        )
+    tried = [Candidate(method, k, trials.silhouette("kmeans", k)) for k in counts]
+    best = max(tried, key=lambda candidate: candidate.score)
+    if best.score >= _WELL_APART or not trials.landscapes:
+        return _choice(best, tried, "This count has the best silhouette.", "silhouette")
+    good = [c for c in tried if c.n_clusters <= _MOST_SLICES and c.score >= 0.7 * best.score]
+    stable = next((c for c in reversed(good) if trials.stability(c.n_clusters) >= _STABLE), None)
+    seen = (
+        "The density has peaks, but no method's clusters follow them"
+        if has_peaks
+        else "No valley or gap parts the rows"
+    )
+    why = (
+        "the most slices that both halves of the rows agree on"
+        if stable
+        else "the best silhouette, though no count is stable"
+    )
+    reason = f"{seen}. {(stable or best).n_clusters} gives {why}."
+    return _choice(stable or best, tried, reason, "silhouette", is_continuum=not has_peaks)
+
+
+def _choice(
+    best: Candidate, tried: list[Candidate], reason: str, measure: str, is_continuum: bool = False
+) -> dict[str, Any]:
+    others = sorted((c for c in tried if c != best), key=lambda candidate: -candidate.score)
+    return best._asdict() | {
+        "reason": reason,
+        "measure": measure,
+        "is_continuum": is_continuum,
+        "runners_up": [candidate._asdict() for candidate in others[:3]],
+        "candidates": [candidate._asdict() for candidate in sorted(tried)],
+    }
+
+
+def choose(X: np.ndarray, method: str, count: int | None, seed: int) -> dict[str, Any] | None:
+    """Settle `method`, if it is "auto", and `count`, if it is None, with the grounds for both.
+
+    None means that k-means will do, and there is nothing to report.
+    """
+    if count is not None and not 1 < count <= _MOST_GROUPS:
+        return None
+    trials, methods = Trials(X, seed), ["kmeans", "spectral"] if method == "auto" else [method]
+    peaks = groups = choice = None
+    if trials.landscapes and (count or 0) <= len(trials.distinct) // 2:
+        peaks = _density_groups(trials, methods, count)
+        groups = peaks if peaks and _is_useful(trials, peaks) else None
+        if count is None:
+            groups = (
+                _eigengap_groups(trials, methods, groups.modes.count if groups else 1) or groups
+            )
+    if groups:
+        choice = _by_groups(trials, groups, vary_count=count is None)
+    elif count is None:
+        choice = _by_slices(trials, methods[0], has_peaks=peaks is not None)
+    return choice and choice | {"sample_size": len(trials.sample)}

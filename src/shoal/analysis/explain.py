@@ -15,6 +15,7 @@ from shoal.rows import Block
 from shoal.rows.base import kernel_ready, largest
 from shoal.rows.statistics import Columns, block_columns
 from shoal.rows.threads import in_order
+from shoal.scores.clusters import cross_table
 from shoal.tables import Table
 
 _MOST_RULES = 100  # clusters; past this nobody reads a rule for each
@@ -108,13 +109,8 @@ class Levels:
         codes, values = category_codes(table, decision.name)
         if decision.profile.code is not None:
             codes = np.where(table.numbers(decision.name) == decision.profile.code, -1, codes)
-        shape = (int(labels.max()) + 2, len(values) + 1)
-        cells = np.bincount(
-            (labels + 1).astype(np.intp) * shape[1] + codes + 1, minlength=shape[0] * shape[1]
-        )
-        return cls(
-            decision.name, decision.role == "feature", values, codes, cells.reshape(shape)[1:, 1:]
-        )
+        counts = cross_table(labels, codes, (int(labels.max()) + 1, len(values)))
+        return cls(decision.name, decision.role == "feature", values, codes, counts)
 
     def over_represented(self, cluster: int) -> list[dict[str, Any]]:
         """Values far more common in the cluster than overall, and by more than chance."""

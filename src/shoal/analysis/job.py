@@ -14,7 +14,7 @@ from shoal.analysis import assess
 from shoal.analysis.choose import choose
 from shoal.analysis.explain import Explainer
 from shoal.analysis.mapping import Map, describe_map, extra_axes, fit_map
-from shoal.analysis.methods import new_clusterer, split_settings
+from shoal.analysis.methods import SharedGraph, new_clusterer, split_settings
 from shoal.analysis.model import Model, Placement
 from shoal.analysis.profiles import plain_values
 from shoal.analysis.request import Request
@@ -44,14 +44,17 @@ def collected_warnings(into: list[str]) -> Iterator[None]:
             warnings.warn_explicit(other.message, other.category, other.filename, other.lineno)
 
 
-def fit_clusterer(X: np.ndarray, request: Request) -> tuple[str, Any, dict[str, Any] | None]:
+def fit_clusterer(
+    X: np.ndarray, request: Request, graph: SharedGraph | None = None
+) -> tuple[str, Any, dict[str, Any] | None]:
     """The method's name, its fitted estimator, and the grounds for whatever had to be chosen."""
     method, given, _ = split_settings(request)
     count, choice = None if isinstance(request.n_clusters, str) else int(request.n_clusters), None
     if method == "auto" or (count is None and method not in _STOPS_BY_ITSELF):
         choice = choose(X, method, count, request.seed)
-        method, count = choice["method"], choice["n_clusters"]
-    return method, new_clusterer(method, count, request.seed, given).fit(X), choice
+        method, count = (choice["method"], choice["n_clusters"]) if choice else ("kmeans", count)
+    clusterer = new_clusterer(method, count, request.seed, given)
+    return method, clusterer.fit(X, **graph.fit_options(clusterer) if graph else {}), choice
 
 
 def run_job(
@@ -63,8 +66,8 @@ def run_job(
         study = Study.of(table, request)
         X = study.prepared.X
         with collected_warnings(cautions):
-            method, clusterer, choice = fit_clusterer(X, request)
-            found = fit_map(X, request, for_map, study.classes(clusterer.labels_))
+            method, clusterer, choice = fit_clusterer(X, request, graph := SharedGraph(X))
+            found = fit_map(X, request, for_map, study.classes(clusterer.labels_), graph)
         extra = extra_axes(X, found.coordinates, request.dims, request.seed)
         options = {name: value for name, value in vars(reading).items() if value is not None}
         model = Model(

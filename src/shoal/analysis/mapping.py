@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.analysis.methods import new_mapper
+from shoal.analysis.methods import SharedGraph, new_mapper
 from shoal.analysis.request import Request
 from shoal.analysis.wording import percent, some
 from shoal.errors import ShoalError
@@ -45,12 +45,23 @@ def choose_map(X: np.ndarray, request: Request) -> tuple[str, str | None]:
     return "neighbors", f"PCA would keep only {percent(kept)} of the variance"
 
 
-def fit_map(X: np.ndarray, request: Request, given: dict[str, Any], classes: np.ndarray) -> Map:
+def fit_map(
+    X: np.ndarray,
+    request: Request,
+    given: dict[str, Any],
+    classes: np.ndarray,
+    graph: SharedGraph | None = None,
+) -> Map:
     """Fit the map. LDA parts the `classes`, of which −1 means unknown."""
     name, reason = choose_map(X, request)
     mapper = new_mapper(name, X.shape, request.dims, request.seed, given)
     if name != "lda":
-        return Map(name, reason, mapper, mapper.fit_transform(X))
+        return Map(
+            name,
+            reason,
+            mapper,
+            mapper.fit_transform(X, **graph.fit_options(mapper) if graph else {}),
+        )
     known = classes >= 0
     if len(np.unique(classes[known])) < 2:
         raise ShoalError("--map lda needs two classes or more, in the --label or as clusters.")

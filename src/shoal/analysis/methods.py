@@ -4,6 +4,8 @@ import inspect
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from shoal.analysis.request import MAPS, METHODS, Request
 from shoal.errors import ShoalError
 
@@ -75,3 +77,25 @@ def new_mapper(
     """A linear map gets no more axes than the table has. Factor analysis counts its own."""
     count = "auto" if name == "factors" else min(dims, *shape) if name in ("pca", "lda") else dims
     return _build(MAPS[name], seed, {"n_components": count, **given})
+
+
+class SharedGraph:
+    """Fits estimators on one matrix. Those that need its neighbour graph share one."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.X, self._graphs = X, dict[str, Any]()
+
+    def fit_options(self, estimator: Any) -> dict[str, Any]:
+        """What to pass to the estimator's `fit` beside X."""
+        if (
+            "graph" not in inspect.signature(estimator.fit).parameters
+            or getattr(estimator, "affinity", "") == "precomputed"
+        ):
+            return {}
+        from shoal.graph.neighbors import neighbor_graph
+
+        names = "n_neighbors", "metric", "max_dimensions", "max_landmarks", "random_state"
+        options = {name: getattr(estimator, name) for name in names}
+        if (key := repr(options)) not in self._graphs:
+            self._graphs[key] = neighbor_graph(self.X, **options)
+        return {"graph": self._graphs[key]}

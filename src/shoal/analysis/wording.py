@@ -160,7 +160,8 @@ def method_lines(summary: Summary) -> list[str]:
             for c in choice["runners_up"]
         ]:
             lines.append(
-                f"Runners-up, beside its score of {choice['score']:.2f}: {', '.join(others)}."
+                f"Runners-up, by {choice['measure']} (this one: {choice['score']:.2f}): "
+                f"{', '.join(others)}."
             )
     if "silhouette" in scores:
         lines.append(f"Silhouette {scores['silhouette']:.2f} (1 is well apart, 0 is overlapping).")

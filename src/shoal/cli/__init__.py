@@ -5,6 +5,7 @@ import typer
 import shoal
 from shoal.cli.apply import apply
 from shoal.cli.community import community
+from shoal.cli.compare import compare
 from shoal.cli.inspect import inspect
 from shoal.cli.run import run
 
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, inspect, apply, community):
+for command in (run, inspect, compare, apply, community):
     app.command()(command)
 
 

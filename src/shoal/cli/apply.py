@@ -19,16 +19,14 @@ def apply(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="A .parquet or .csv file.")
     ],
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace FILE if it exists.")
-    ] = False,
+    overwrite: shared.Overwrite = False,
     **options: Any,
 ) -> None:
     """Label and place new rows with the model of an earlier run."""
     with working():
         from shoal.analysis.model import Model
         from shoal.api import load
-        from shoal.store.files import check_output, replacing
+        from shoal.store.files import TABLE_SUFFIXES, check_output, replacing
         from shoal.tables import write_table
         from shoal.tables.table import counted
 
@@ -37,7 +35,7 @@ def apply(
                 f"{model} holds a bare {type(loaded).__name__}, not the model of a `shoal run`."
             )
         table = loaded.read(source, shared.reading_from(options))
-        check_output(output, (".parquet", ".csv"), [*table.files, model], overwrite)
+        check_output(output, TABLE_SUFFIXES, [*table.files, model], overwrite)
         placement = loaded.place(table)
         with replacing(output) as scratch:
             write_table(placement.added_to(table), scratch)

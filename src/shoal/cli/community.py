@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from shoal.cli.options import Overwrite
 from shoal.cli.terminal import printable, working
 from shoal.errors import ShoalError
 
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from shoal.graph.communities import Community
     from shoal.graph.network import Graph
 
-_TABLE_SUFFIXES, _FIGURE_SUFFIXES = (".csv", ".parquet"), (".png", ".svg", ".pdf")
 _NO_REAL_CUT = 0.8
 
 
@@ -40,6 +40,7 @@ def community(
         Path | None,
         typer.Option(metavar="FILE", help="Draw the community and its sweep (.png, .svg, .pdf)."),
     ] = None,
+    overwrite: Overwrite = False,
     weights: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The name or number of the weights.")
     ] = None,
@@ -54,11 +55,14 @@ def community(
     with working():
         from shoal.graph.communities import local_community
         from shoal.graph.edge_lists import read_graph
+        from shoal.store.files import FIGURE_SUFFIXES, TABLE_SUFFIXES, check_output
+        from shoal.tables.sources import find_files
 
         if weights is not None and no_weights:
             raise ShoalError("Give either --weights or --no-weights, not both.")
-        _check_output(output, _TABLE_SUFFIXES, edges)
-        _check_output(figure, _FIGURE_SUFFIXES, edges)
+        for path, suffixes in ((output, TABLE_SUFFIXES), (figure, FIGURE_SUFFIXES)):
+            if path:
+                check_output(path, suffixes, find_files(edges)[0], overwrite)
         graph = read_graph(
             edges, weights=False if no_weights else weights, separator=separator, header=header,
             skip=skip, decimal=decimal, encoding=encoding,
@@ -71,20 +75,6 @@ def community(
     lines = _summary(found) + ([] if output else ["", *_member_lines(found)])
     lines += [f"Wrote {path}" for path in (output, figure) if path]
     typer.echo("\n".join(map(printable, lines)))
-
-
-def _check_output(path: Path | None, suffixes: tuple[str, ...], edges: Path) -> None:
-    """Refuse before the network is read, which may take a while."""
-    from shoal.store.files import refuse_input
-    from shoal.tables.sources import find_files
-
-    if path is None:
-        return
-    refuse_input(path, find_files(edges)[0])
-    if path.suffix.lower() not in suffixes:
-        raise ShoalError(f"Cannot write {path}: the name must end in {' or '.join(suffixes)}.")
-    if not path.parent.is_dir():
-        raise ShoalError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
 def _split_seeds(given: list[str], graph: "Graph") -> list[str]:

@@ -22,6 +22,7 @@ Source = Annotated[
         help="A file, a folder or glob of files, or demo:iris, wine, digits, blobs or rings.",
     ),
 ]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file that exists.")]
 Group = dict[str, tuple[Any, Any, Any]]  # each option's type, default and description
 
 

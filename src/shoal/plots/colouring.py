@@ -17,6 +17,7 @@ from shoal.plots.style import FAINT, INK, MUTED, PALETTE, as_text, category_colo
 
 _SHADES = 255
 _MOST_LISTED = 24
+_MOST_ASKED = 256  # colours for numbers that are categories, such as cluster labels
 
 
 @dataclass
@@ -80,7 +81,9 @@ def colour_by(
         )
     if not categorical and (is_whole or pa.types.is_floating(column.type)):
         return _by_number(column.to_numpy(zero_copy_only=False).astype(np.float64))
-    return _by_category(column, names or {})
+    return _by_category(
+        column, names or {}, _MOST_ASKED if categorical and is_whole else len(PALETTE)
+    )
 
 
 def _by_number(numbers: np.ndarray) -> Colouring:
@@ -97,13 +100,11 @@ def _by_number(numbers: np.ndarray) -> Colouring:
     )
 
 
-def _by_category(column: Any, names: dict[Any, str]) -> Colouring:
+def _by_category(column: Any, names: dict[Any, str], most: int) -> Colouring:
     found = pc.value_counts(column.drop_null())
     kept = found.field("values")
-    if not names and len(kept) > len(PALETTE):
-        kept = kept.take(
-            np.argsort(-found.field("counts").to_numpy(), kind="stable")[: len(PALETTE) - 1]
-        )
+    if not names and len(kept) > most:
+        kept = kept.take(np.argsort(-found.field("counts").to_numpy(), kind="stable")[: most - 1])
     kept = kept.take(pc.sort_indices(kept))
     others, blank = len(kept), len(kept) + 1
     codes = pc.index_in(column, kept).fill_null(others).to_numpy()

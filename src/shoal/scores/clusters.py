@@ -194,3 +194,21 @@ def xie_beni(X: Any, centers: Any, memberships: Any, m: float = 2.0) -> float:
         np.sum(u[span] ** m * squared, dtype=float) for span, squared in distance_chunks(X, centres)
     )
     return xie_beni_from_cost(cost / len(X), centres)
+
+
+def cross_table(a: np.ndarray, b: np.ndarray, shape: tuple[int, int] | None = None) -> np.ndarray:
+    """How many rows have each pair of labels. Rows with −1 in either are left out."""
+    height, width = (size + 1 for size in shape or (int(a.max()) + 1, int(b.max()) + 1))
+    cells = np.bincount((a.astype(np.intp) + 1) * width + b + 1, minlength=height * width)
+    return cells.reshape(height, width)[1:, 1:]
+
+
+def adjusted_rand(counts: np.ndarray) -> float:
+    """The adjusted Rand index, from the table of two labellings against each other."""
+
+    def pairs(sizes: np.ndarray) -> float:
+        return float((sizes * (sizes - 1.0)).sum())
+
+    rows, columns = pairs(counts.sum(axis=1)), pairs(counts.sum(axis=0))
+    chance, most = rows * columns / max(pairs(counts.sum()), 1), (rows + columns) / 2
+    return (pairs(counts) - chance) / (most - chance) if most > chance else 1.0

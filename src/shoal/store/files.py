@@ -8,6 +8,8 @@ from pathlib import Path
 
 from shoal.errors import ShoalError
 
+TABLE_SUFFIXES, FIGURE_SUFFIXES = (".csv", ".parquet"), (".png", ".svg", ".pdf")
+
 
 def refuse_input(path: Path, inputs: Iterable[Path]) -> None:
     """Raise if writing `path` would overwrite one of the `inputs`, under whatever name."""

@@ -1,0 +1,161 @@
+"""Every method and every map on one table, with scores and times."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from shoal.analysis import assess, wording
+from shoal.analysis.job import collected_warnings, fit_clusterer
+from shoal.analysis.mapping import fit_map
+from shoal.analysis.methods import new_clusterer
+from shoal.analysis.request import MAPS, METHODS, Request
+from shoal.analysis.study import Study
+from shoal.errors import ShoalError
+from shoal.kernels.jit import on_compile
+from shoal.plots.points import plot_map
+from shoal.plots.style import INK, as_text, new_figure
+from shoal.rows.base import sample_numbers
+from shoal.rows.threads import own_threads
+from shoal.scores.clusters import adjusted_rand, cross_table
+from shoal.scores.maps import map_quality
+from shoal.tables import Table
+
+MOST_ROWS = 20_000
+_PANELS_A_ROW = 4
+
+
+@dataclass
+class Entry:
+    """One method's labels or one map's coordinates, or else why it failed."""
+
+    name: str
+    result: np.ndarray | None = None
+    seconds: float = np.nan
+    scores: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Comparison:
+    title: str
+    chosen: str  # the method that `shoal run` would use
+    label: str | None
+    methods: list[Entry]
+    maps: list[Entry]
+
+
+def _timed(name: str, work: Callable[[], np.ndarray]) -> Entry:
+    """A quick run is repeated, and so is one that had to compile: only the method is timed."""
+    entry, compiled = Entry(name), list[bool]()
+    try:
+        for _ in range(2):
+            entry.notes, start = [], time.perf_counter()
+            with collected_warnings(entry.notes), on_compile(lambda: compiled.append(True)):
+                entry.result = work()
+            entry.seconds = time.perf_counter() - start
+            if entry.seconds > 1 and not compiled:
+                break
+    except ShoalError as error:
+        entry.notes = [str(error)]
+    return entry
+
+
+def compare(table: Table, request: Request) -> Comparison:
+    """Run everything on the same rows, with the same number of clusters."""
+    with own_threads():
+        study = Study.of(table, request)
+        rows = sample_numbers(len(study.prepared.X), MOST_ROWS, request.seed)
+        X = study.prepared.X[rows]
+        with collected_warnings([]):
+            chosen, clusterer, _ = fit_clusterer(X, request)
+        known = study.classes(np.empty(0))[rows] if study.label else None
+        count = int(clusterer.labels_.max()) + 1
+
+        def method(name: str) -> Entry:
+            entry = _timed(
+                name, lambda: new_clusterer(name, count, request.seed, {}).fit(X).labels_
+            )
+            if (labels := entry.result) is not None:
+                entry.scores = assess.cluster_scores(
+                    X, assess.cluster_spread(X, labels), None, request.seed
+                )[0]
+                entry.scores |= {
+                    "clusters": labels.max() + 1,
+                    "smallest": np.bincount(labels).min(),
+                }
+                entry.scores["agreement"] = adjusted_rand(
+                    cross_table(labels, clusterer.labels_ if known is None else known)
+                )
+            return entry
+
+        def mapping(name: str) -> Entry:
+            classes = clusterer.labels_ if known is None else known
+            entry = _timed(
+                name, lambda: fit_map(X, replace(request, map=name), {}, classes).coordinates[:, :2]
+            )
+            if entry.result is not None:
+                entry.scores = map_quality(X, entry.result, random_state=request.seed)._asdict()
+            return entry
+
+        which = (
+            f"all {len(X):,} rows"
+            if len(X) == table.n_rows
+            else f"{len(X):,} of {table.n_rows:,} rows"
+        )
+        title = f"{table.name}: {count} clusters of {which}"
+        return Comparison(
+            title, chosen, study.label, [*map(method, METHODS)], [*map(mapping, MAPS)]
+        )
+
+
+def comparison_figure(comparison: Comparison) -> Figure:
+    """Each method on the map that keeps neighbours best, then each map under the chosen method."""
+    methods, maps = (
+        [e for e in part if e.result is not None] for part in (comparison.methods, comparison.maps)
+    )
+    best = max(maps, key=lambda entry: np.nan_to_num(entry.scores["neighbors_kept"]))
+    chosen = next(entry for entry in methods if entry.name == comparison.chosen)
+    parts = {
+        f"Methods, on the {wording.map_name(best.name)}": [
+            (
+                best,
+                e,
+                wording.method_name(e.name),
+                f"silhouette {e.scores.get('silhouette', np.nan):.2f}",
+                e.seconds,
+            )
+            for e in methods
+        ],
+        f"Maps, coloured by {wording.method_name(chosen.name)}": [
+            (
+                e,
+                chosen,
+                wording.map_name(e.name),
+                f"neighbours kept {e.scores['neighbors_kept']:.0%}",
+                e.seconds,
+            )
+            for e in maps
+        ],
+    }
+    heights = [-(-len(panels) // _PANELS_A_ROW) for panels in parts.values()]
+    figure = new_figure(3 * _PANELS_A_ROW, 3.1 * sum(heights) + 0.8)
+    figure.suptitle(as_text(comparison.title, 110), color=INK, weight="bold")
+    for part, height, (heading, panels) in zip(
+        figure.subfigures(2, height_ratios=heights), heights, parts.items(), strict=True
+    ):
+        part.suptitle(heading, color=INK, size=11)
+        for place, (places, labels, name, score, seconds) in enumerate(panels, 1):
+            points = np.column_stack([places.result, np.zeros(len(places.result))])
+            ax = plot_map(
+                points,
+                labels.result,
+                ax=part.add_subplot(height, _PANELS_A_ROW, place),
+                categorical=True,
+            )
+            ax.set(xticks=[], yticks=[], adjustable="datalim")
+            ax.set_title(f"{name}\n{score}, {seconds:.2f} s", size=9, color=INK)
+            ax.get_legend().remove()
+    return figure

@@ -1,0 +1,109 @@
+"""Peaks of the rows' density, parted by valleys deeper than chance.
+
+Density comes from the distances to k neighbours. Lowering a waterline joins the peaks one by one,
+and a peak's depth is how far it stands above the saddle that joins it to a higher one (Chazal,
+Guibas, Oudot and Skraba, 2013). The log density has noise of about 1/√k, which is the unit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+
+from shoal.graph.neighbors import NeighborGraph
+
+SCALES = (8, 20, 64)  # few neighbours see small groups, and many see shallow valleys
+_LINKS = 8
+_FEWEST_ROWS = 5
+_CLEAR_DROP = 1.25  # from the last peak that counts to the first that does not
+
+
+class Modes(NamedTuple):
+    """Each node's peak, and whether it lies in that peak's denser part."""
+
+    count: int
+    labels: np.ndarray
+    is_core: np.ndarray
+
+
+def chance_depth(n_nodes: int, k: int) -> float:
+    """About the deepest valley in uniform noise, the baseline with no clusters."""
+    return 3.2 + 0.33 * float(np.log(n_nodes / k))
+
+
+def log_density(graph: NeighborGraph, weights: np.ndarray, k: int) -> np.ndarray:
+    """In units of its own noise. The dimension is Levina and Bickel's estimate."""
+    lengths = graph.lengths[:, :k].astype(np.float64)
+    lengths = np.maximum(lengths, 1e-9 * lengths.max() + 1e-100)
+    dimension = min(
+        graph.n_features, 1 / max(np.log(lengths[:, -1:] / lengths[:, :-1]).mean(), 1e-3)
+    )
+    mass = np.log(weights[graph.neighbors[:, :k]].mean(axis=1))
+    return (mass - dimension / 2 * np.log((lengths**2).mean(axis=1))) * np.sqrt(k)
+
+
+class Landscape:
+    """The tree along which peaks join, with the depth of the peak that each edge drowns."""
+
+    def __init__(self, graph: NeighborGraph, weights: np.ndarray, k: int) -> None:
+        self.density = density = log_density(graph, weights, k)
+        n, links, top = len(density), graph.neighbors[:, :_LINKS], density.max() + 1
+        drops = top - np.minimum(density[:, None], density[links])
+        starts = np.arange(n + 1) * links.shape[1]
+        self.tree = minimum_spanning_tree(
+            sparse.csr_array((drops.ravel(), links.ravel(), starts), (n, n))
+        ).tocoo()
+        self.depths = _drowned_depths(self.tree, density.tolist(), top)
+        self.islands, self.chance = n - self.tree.nnz, chance_depth(n, k)
+
+    def count(self) -> int:
+        """The most peaks that are all deeper than chance, and clearly deeper than the next."""
+        depths = np.append(np.sort(self.depths)[::-1], 0)
+        is_end = (depths[:-1] > self.chance) & (depths[:-1] >= _CLEAR_DROP * depths[1:])
+        return self.islands + (int(np.flatnonzero(is_end)[-1]) + 1 if is_end.any() else 0)
+
+    def modes(self, count: int) -> Modes:
+        """The `count` deepest peaks, or the islands if they are more."""
+        tree, n = self.tree, len(self.density)
+        cut, kept = np.split(
+            np.argsort(-self.depths, kind="stable"), [max(count - self.islands, 0)]
+        )
+        links = sparse.coo_array((tree.data[kept], (tree.row[kept], tree.col[kept])), (n, n))
+        count, labels = connected_components(links, directed=False)
+        # Below its saddle a row could as well belong to the next peak, so it is no evidence.
+        saddles, ends = np.full(count, -np.inf), np.array([tree.row[cut], tree.col[cut]])
+        np.maximum.at(
+            saddles, labels[ends], np.broadcast_to(self.density[ends].min(axis=0), ends.shape)
+        )
+        limits = np.array(
+            [np.quantile(self.density[labels == mode], [0.2, 0.7]) for mode in range(count)]
+        )
+        return Modes(count, labels, self.density >= saddles.clip(*limits.T)[labels])
+
+
+def _drowned_depths(tree: sparse.coo_array, density: list[float], top: float) -> np.ndarray:
+    peak_of, sizes, depths = list(range(len(density))), [1] * len(density), np.zeros(tree.nnz)
+
+    def peak(node: int) -> int:
+        while peak_of[node] != node:
+            peak_of[node] = peak_of[peak_of[node]]
+            node = peak_of[node]
+        return node
+
+    order = np.argsort(tree.data, kind="stable")
+    for edge, a, b in zip(
+        order.tolist(), tree.row[order].tolist(), tree.col[order].tolist(), strict=True
+    ):
+        lower, higher = sorted((peak(a), peak(b)), key=density.__getitem__)
+        if min(sizes[lower], sizes[higher]) >= _FEWEST_ROWS:
+            depths[edge] = density[lower] - (top - tree.data[edge])
+        peak_of[lower] = higher
+        sizes[higher] += sizes[lower]
+    return depths
+
+
+def landscapes(graph: NeighborGraph, weights: np.ndarray) -> list[Landscape]:
+    """One for each scale that the graph is large enough for."""
+    most = min(graph.neighbors.shape[1], max(len(weights) // 8, SCALES[0]))
+    return [Landscape(graph, weights, k) for k in SCALES if k <= most]

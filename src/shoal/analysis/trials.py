@@ -1,0 +1,105 @@
+"""Trial clusterings of a fair sample, each made once."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from shoal.analysis.modes import SCALES, Landscape, landscapes
+from shoal.cluster.assignment import nearest_labels
+from shoal.cluster.kmeans import search
+from shoal.cluster.seeding import coreset
+from shoal.graph.neighbors import neighbor_graph
+from shoal.graph.spectrum import Spectrum, cluster_spectrum
+from shoal.maps.pca import PCA
+from shoal.progress import report, watch
+from shoal.rows import Block, MemoryRows, as_rows
+from shoal.rows.base import kernel_ready
+from shoal.scores.clusters import adjusted_rand, cross_table, silhouette
+
+_SAMPLE_ROWS = 8000
+_MOST_COLUMNS = 48
+_SPECTRAL_NEIGHBORS = 15
+_FEWEST_FOR_GRAPH = 30  # distinct rows
+
+
+def agreement(a: np.ndarray, b: np.ndarray) -> float:
+    return adjusted_rand(cross_table(a, b))
+
+
+class Trials:
+    """A sample that is weighted so as to hold rare, far groups, and what the methods make of it."""
+
+    def __init__(self, X: np.ndarray, seed: int) -> None:
+        report("choosing")
+        self.seed, self._labels = seed, dict[tuple[str, int], np.ndarray]()
+        self._spectrum: Spectrum | None = None
+        size = len(X) if len(X) <= 1.5 * _SAMPLE_ROWS else _SAMPLE_ROWS
+        with watch(None):
+            sample = coreset(as_rows(X), size, 32, np.random.default_rng(seed))
+            if min(sample.X.shape) > 2 * _MOST_COLUMNS:
+                sample.X = kernel_ready(
+                    PCA(_MOST_COLUMNS, random_state=seed).fit_transform(sample.X)
+                )
+            self.sample, self.graph = (
+                sample,
+                neighbor_graph(sample.X, max(SCALES), random_state=seed),
+            )
+        assert self.graph.nodes is not None
+        self.node_of = self.graph.nodes
+        self.distinct = np.unique(self.node_of, return_index=True)[1]  # a row for each node
+
+    @cached_property
+    def landscapes(self) -> list[Landscape]:
+        """The density at each scale. None if there are too few distinct rows to have one."""
+        if len(self.distinct) < _FEWEST_FOR_GRAPH:
+            return []
+        return landscapes(
+            self.graph, self.sample.weighted(np.ones(len(self.sample)))[self.distinct]
+        )
+
+    def spectrum(self, most: int) -> Spectrum:
+        if self._spectrum is None or self._spectrum.max_clusters < most:
+            near = {
+                name: np.ascontiguousarray(getattr(self.graph, name)[:, :_SPECTRAL_NEIGHBORS])
+                for name in ("neighbors", "lengths")
+            }
+            with watch(None):
+                self._spectrum = cluster_spectrum(
+                    replace(self.graph, **near), max(most + 1, 12), random_state=self.seed
+                )
+        return self._spectrum
+
+    def _kmeans(self, fitted_on: Block, count: int) -> np.ndarray:
+        rng, variance = np.random.default_rng([self.seed, count]), self.sample.X.var(axis=0).mean()
+        centres = search(fitted_on, count, rng, "k-means++", float(variance), patience=2)[-1]
+        return nearest_labels(MemoryRows(self.sample), centres)
+
+    def labels(self, method: str, count: int) -> np.ndarray:
+        """The sample's clusters by "spectral", or else by k-means."""
+        method = method if method == "spectral" else "kmeans"
+        if (method, count) not in self._labels:
+            report("choosing")
+            with watch(None):
+                if method == "spectral":
+                    labels = self.spectrum(count).labels(count)[self.node_of]
+                else:
+                    labels = self._kmeans(self.sample, count)
+            self._labels[method, count] = labels
+        return self._labels[method, count]
+
+    def silhouette(self, method: str, count: int) -> float:
+        """On rows drawn back to the table's own proportions."""
+        even = MemoryRows(replace(self.sample, labels=self.labels(method, count))).sample(
+            1200, self.seed
+        )
+        assert even.labels is not None
+        return (
+            silhouette(even.X, even.labels).value if 1 < len(set(even.labels)) < len(even) else 0.0
+        )
+
+    def stability(self, count: int) -> float:
+        """How alike k-means labels the sample when it is fitted on each half."""
+        halves = np.array_split(np.random.default_rng(self.seed).permutation(len(self.sample)), 2)
+        with watch(None):
+            return agreement(*(self._kmeans(self.sample.pick(half), count) for half in halves))
