@@ -9,9 +9,9 @@ from shoal.errors import ShoalError
 from shoal.graph.neighbors import NeighborGraph
 
 _SCALE_RANK = 7
-_SHARPNESS = 1.5
-_ONE_SIDED = 0.2  # the weight left to a neighbour that has nearer ones of its own
-_DENSITY_POWER = 0.6
+_SHARPNESS = 1.2
+_ONE_SIDED = 0.3  # the weight left to a neighbour that has nearer ones of its own
+_DENSITY_POWER = 0.7
 _DENSITY_RANGE = 1e3
 _WEAKEST = 1e-6  # keeps an outlier attached
 _SHORTEST = np.float32(1e-18)

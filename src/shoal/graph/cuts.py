@@ -4,6 +4,7 @@ The first terms sum to the normalised cut, which the eigenvectors only relax and
 rounds. The toll keeps a few stray rows from counting as a cluster.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ _MOST_SWEEPS = 12
 class Partition(NamedTuple):
     labels: np.ndarray  # from 0, with none unused
     costs: np.ndarray  # of each cluster
+    cut_edges: int  # before polishing
 
     @property
     def cost(self) -> float:
@@ -31,6 +33,11 @@ class Partition(NamedTuple):
         """
         return float(np.sqrt(self.costs).mean() ** 2)
 
+    def clearly_beats(self, other: "Partition") -> bool:
+        """Whether the cost is lower by more than luck. The fewer edges cut, the more luck counts."""
+        luck = min(0.25, 5 * math.sqrt(len(self.costs) / max(self.cut_edges, 1)))
+        return self.cost < (1 - luck) * other.cost or len(self.costs) > len(other.costs)
+
 
 @dataclass(frozen=True)
 class Cuts:
@@ -40,7 +47,7 @@ class Cuts:
     degrees: np.ndarray
     counts: np.ndarray  # the rows that each node stands for, as floats
 
-    def polished(self, labels: np.ndarray, sweeps: int = _MOST_SWEEPS) -> Partition:
+    def polished(self, labels: np.ndarray) -> Partition:
         """The partition after moving single nodes for as long as that lowers the summed costs."""
         labels, W = labels.astype(np.uint32), self.affinity
         is_inside = labels.take(W.indices) == np.repeat(labels, np.diff(W.indptr))
@@ -49,11 +56,12 @@ class Cuts:
         )
         volumes, sizes = np.bincount(labels, self.degrees), np.bincount(labels, self.counts)
         graph = *kernel_arrays(W), self.degrees, self.counts, _TOLL
-        for _ in range(sweeps):
+        for _ in range(_MOST_SWEEPS):
             moved = move_nodes(*graph, labels, inside, volumes, sizes, np.zeros(len(sizes)))
             if moved <= len(labels) // 1000:
                 break
-        return Partition(labels.view(np.int32), np.maximum(1 - inside / volumes, 0) + _TOLL / sizes)
+        costs = np.maximum(1 - inside / volumes, 0) + _TOLL / sizes
+        return Partition(labels.view(np.int32), costs, W.nnz - int(np.count_nonzero(is_inside)))
 
     def merged(self, pieces: np.ndarray, count: int) -> list[np.ndarray]:
         """Ways to make `count` clusters of whole pieces: merge by a rule, then move pieces."""

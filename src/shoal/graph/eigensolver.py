@@ -23,7 +23,7 @@ _DENSE_NODES = 200
 _GROWTH = 2000  # how far one filter may stretch the block before float32 loses its weak directions
 _HIGHEST_DEGREE = 600
 _ROUNDING = 3e-7  # the residual that float32 leaves, as a share of the matrix's norm
-_SPAN_EDGES = 1 << 18
+_SPAN_EDGES = 1 << 17
 _SPAN_ROWS = 1 << 12
 
 
@@ -47,7 +47,7 @@ def kernel_arrays(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def row_spans(n: int, edges: int) -> list[tuple[int, int]]:
     """Spans of n nodes, each with enough of the edges to be worth a thread's call."""
-    parts = 1 << int(math.log2(min(max(edges / _SPAN_EDGES, 1), 16)))
+    parts = 1 << int(math.log2(math.sqrt(max(edges / _SPAN_EDGES, 1))))
     return list(itertools.pairwise(n * i // parts for i in range(parts + 1)))
 
 
@@ -64,25 +64,31 @@ def lowest_eigenpairs(
     """The `count` lowest eigenpairs apart from the orthonormal, sparse columns of `null`.
 
     No eigenvalue of the sparse `laplacian` lies above `ceiling`. A pair has converged once its
-    residual is `tol` times the highest eigenvalue in the block, or as small as float32 allows.
+    residual is `tol` times the first eigenvalue not asked for, or as small as float32 allows.
     """
     n, width = laplacian.shape[0], _SLAB * math.ceil((count + 4 + count // 5) / _SLAB)
     if count == 0:
         return Eigenpairs(np.empty(0), np.empty((n, 0), np.float32), np.empty(0), True)
     require_memory(40 * n * width, f"{count:,} eigenvectors of {n:,} nodes", "Ask for fewer.")
-    if n <= max(_DENSE_NODES, 2 * width):
+    if n <= max(_DENSE_NODES, 2 * width) or count == n - null.shape[1]:
         return _dense_eigenpairs(laplacian, null, count, ceiling)
     width = min(width, n - null.shape[1])
     matrix, null = _Matrix(laplacian, ceiling), null.astype(np.float32)
-    vectors, cutoff = rng.random((n, width), np.float32) - np.float32(0.5), ceiling / 20
+    vectors, cutoff = rng.random((n, width), np.float32) - np.float32(0.5), ceiling / 40
+    degree = matrix.degree(cutoff, 0, _GROWTH)
     for iteration in range(max_iter):
         report("eigenvectors", iteration, max_iter)
-        vectors = matrix.filter(vectors, cutoff)
+        vectors = matrix.filter(vectors, cutoff, degree)
         vectors -= null @ (null.T @ vectors)
         values, vectors, residuals = _ritz_pairs(matrix, _orthonormal(vectors))
-        cutoff = min(max(values[-1], _ROUNDING * ceiling), 0.9 * ceiling)
-        if converged := residuals[:count].max() <= tol * values[-1] + _ROUNDING * ceiling:
+        # The highest Ritz value is far too high until the block has settled.
+        cutoff = min(values[-1], max(cutoff, 2 * values[count]), 0.9 * ceiling)
+        cutoff = max(cutoff, floor := _ROUNDING * ceiling)
+        excess = residuals[:count].max() / (tol * max(values[count], 0) + floor)
+        if converged := excess <= 1:
             break
+        enough = matrix.degree(cutoff, values[count - 1], 1.5 * excess)
+        degree = min(enough, matrix.degree(cutoff, 0, _GROWTH))
     return Eigenpairs(
         np.maximum(values[:count], 0), vectors[:, :count], residuals[:count], bool(converged)
     )
@@ -106,11 +112,15 @@ class _Matrix:
     def times(self, vectors: np.ndarray) -> np.ndarray:
         return self._recurrence(vectors, [(1, 0, 0)])
 
-    def filter(self, vectors: np.ndarray, cutoff: float) -> np.ndarray:
+    def degree(self, cutoff: float, value: float, growth: float) -> int:
+        """The degree at which `filter` stretches an eigenvector of this value by `growth`."""
+        rate = math.acosh(1 + 2 * max(cutoff - value, 1e-9 * cutoff) / (self._ceiling - cutoff))
+        return min(math.ceil(math.acosh(growth) / max(rate, 1e-9)), _HIGHEST_DEGREE)
+
+    def filter(self, vectors: np.ndarray, cutoff: float, degree: int) -> np.ndarray:
         """T(L) · vectors, for a Chebyshev polynomial that stays within ±1 above `cutoff`."""
         half = (self._ceiling - cutoff) / 2
         at_zero = 1 + cutoff / half
-        degree = min(math.ceil(math.acosh(_GROWTH) / math.acosh(at_zero)), _HIGHEST_DEGREE)
         steps = [(-1 / half, at_zero, 0), *[(-2 / half, 2 * at_zero, -1)] * (degree - 1)]
         return self._recurrence(vectors, steps)
 
@@ -127,7 +137,9 @@ class _Matrix:
                 last, before = before, last
             result[:, first : first + _SLAB] = last[:, : part.shape[1]]
 
-        list(in_order(run_slab, list(range(0, vectors.shape[1], _SLAB))))
+        # Threads share a large matrix's rows, so that they share its cache lines too.
+        each: Any = in_order if len(self._spans) == 1 else map
+        list(each(run_slab, list(range(0, vectors.shape[1], _SLAB))))
         return result
 
     def _step(self, vectors: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:

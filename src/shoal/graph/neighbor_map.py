@@ -40,7 +40,7 @@ def neighbor_layout(
     laplacian = Laplacian("random_walk", fuzzy_affinity(graph, count), graph.counts, graph.points)
     places = _start(laplacian, graph.points, dimensions, rng)
     edges = *_padded_edges(laplacian.affinity), laplacian.degrees.astype(np.float32)
-    curve, spans = _curve(min_dist), row_spans(n, 8 * len(edges[1]))
+    curve, spans = _curve(min_dist), row_spans(n, 4 * len(edges[1]))
     shuffle = np.resize(rng.permutation(n), n + LANES)
     moments, moved = np.zeros((n, dimensions, 2), np.float32), np.empty_like(places)
 

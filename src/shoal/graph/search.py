@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial import KDTree
 
 from shoal.cluster.lloyd import lloyd
@@ -25,7 +26,7 @@ EXACT_WORK = 1e10  # points² × columns: a quarter of a second on one core
 _WANTED_RECALL = 0.96
 _MOST_WORK = 2e11
 _TRIAL_QUERIES = 200
-_RUN = 2048
+_RUN_WORK, _LONGEST_RUN = 2e8, 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,9 @@ class Index:
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """`nearest` for one run of queries after another."""
         search = self._search_tree if self._tree else self._search_cells
-        size = _RUN if self._tree or self.probes else _RUN // 16
+        share = self.probes / len(self.centres) if self.probes else 1
+        size = int(np.clip(_RUN_WORK / (self.points.size * share), 64, _LONGEST_RUN))
+        size = _LONGEST_RUN if self._tree else size
         runs = [queries[start : start + size] for start in range(0, len(queries), size)]
         return in_order(lambda run: search(run, count), runs)
 
@@ -99,7 +102,7 @@ class Index:
         visits = cells.astype(np.uint16).ravel()
         visitors = (np.argsort(visits, kind="stable") // max(cells.shape[1], 1)).astype(np.uint32)
         firsts = np.append(0, np.cumsum(np.bincount(visits, minlength=len(starts) - 1)))
-        scratch, tile = np.zeros((4, queries.shape[1]), np.float32), np.zeros(2 * PANEL, np.float32)
+        scratch, tile = np.zeros((3, queries.shape[1]), np.float32), np.zeros(2 * PANEL, np.float32)
         bits = tile.view(np.int32)
         scan_cells(panels, numbers, starts, queries, visitors, firsts, keys, scratch, tile, bits)
         return keys
@@ -137,14 +140,15 @@ def build_index(
 
 
 def _cell_centres(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A few rounds of Lloyd's algorithm on a sample: cells need only be compact."""
+    """A few rounds of Lloyd's algorithm on a sample, with like centres then put together."""
     report("neighbour index")
     count = int(1.5 * math.sqrt(len(points)))
     sample = points[rng.choice(len(points), min(len(points), 40 * count), replace=False)]
     solution = lloyd(
         as_rows(sample), sample[:count], max_iter=5, tolerance=0, stage="neighbour index"
     )
-    return solution.centres.points.astype(np.float32)
+    centres = solution.centres.points.astype(np.float32)
+    return centres[leaves_list(linkage(centres, "ward"))]
 
 
 def _enough_probes(index: Index, queries: np.ndarray, truth: np.ndarray) -> int:

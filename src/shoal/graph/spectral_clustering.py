@@ -36,8 +36,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     assign_labels : {"auto", "kmeans", "cut"}, default="auto"
         "kmeans" clusters the rows of the first K eigenvectors. "cut" also tries merging finer
         clusters, and keeps the lower normalised cut. "auto" is "cut" for the normalised Laplacians.
-    eigen_tol : float, default=0.02
-        The residual at which an eigenvector is done, as a share of the highest eigenvalue computed.
+    eigen_tol : float, default=0.05
+        The residual at which an eigenvector is done, as a share of the next eigenvalue.
     metric, max_dimensions, max_landmarks
         As in `neighbor_graph`.
     random_state : int, Generator, RandomState or None, default=None

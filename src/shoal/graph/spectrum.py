@@ -22,13 +22,12 @@ from shoal.rows import as_rows
 from shoal.rows.distances import unit_rows
 from shoal.rows.threads import in_order
 
-EIGEN_TOL = 0.02
+EIGEN_TOL = 0.05
 _PIECES_A_VECTOR = 2.5
-_CLEARLY_LOWER = 0.97
 _MINOR_SHARE = 0.05  # of an average cluster
 _CRUMB_ROWS = 10
 _LINKAGE_NODES = 2000
-_GAP_FLOOR = 0.3
+_GAP_FLOOR = 0.03
 
 
 def _vector_count(n_clusters: int) -> int:
@@ -145,8 +144,7 @@ def _lowest_cut(cuts: Cuts, plain: np.ndarray, pieces: np.ndarray, count: int) -
     report("refining clusters")
     first, fine = in_order(cuts.polished, [plain, pieces])
     best = min(in_order(cuts.polished, cuts.merged(fine.labels, count)), key=lambda p: p.cost)
-    is_better = best.cost < _CLEARLY_LOWER * first.cost or len(best.costs) > len(first.costs)
-    return best.labels if is_better else plain
+    return best.labels if best.clearly_beats(first) else plain
 
 
 def ranks(sizes: np.ndarray) -> np.ndarray:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from shoal.kernels.jit import kernel
-from shoal.kernels.vectors import broadcast, filled, fma, lanes, load, store
+from shoal.kernels.vectors import broadcast, filled, fma, lanes, load, prefetch, store
+
+_AHEAD = 32  # edges: the products wait on memory, not on arithmetic
 
 
 @kernel
@@ -21,19 +23,15 @@ def recur(
 
     Each row of `vectors` and `out` is one machine vector.
     """
-    width = lanes(vectors)
+    width, last = lanes(vectors), len(columns) - 1
     a, b, c = broadcast(factors, 0), broadcast(factors, 1), broadcast(factors, 2)
     for i in range(first, stop):
-        even = odd = filled(vectors, 0)
-        begin, end = np.intp(starts[i]), np.intp(starts[i + 1])
-        for e in range(begin, end - 1, 2):
-            even = fma(broadcast(values, e), load(vectors, columns[np.uintp(e)] * width), even)
-            other = load(vectors, columns[np.uintp(e + 1)] * width)
-            odd = fma(broadcast(values, e + 1), other, odd)
-        if (end - begin) & 1:
-            even = fma(broadcast(values, end - 1), load(vectors, columns[end - 1] * width), even)
+        sums = filled(vectors, 0)
+        for e in range(starts[i], starts[i + 1]):
+            prefetch(vectors, columns[np.uintp(min(e + _AHEAD, last))] * width)
+            sums = fma(broadcast(values, e), load(vectors, columns[np.uintp(e)] * width), sums)
         rest = fma(b, load(vectors, i * width), c * load(out, i * width))
-        store(out, i * width, fma(a, even + odd, rest))
+        store(out, i * width, fma(a, sums, rest))
 
 
 @kernel
