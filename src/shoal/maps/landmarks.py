@@ -45,7 +45,7 @@ def kernel_matrix(similarity: Similarity, sample: np.ndarray, points: np.ndarray
 def exact_directions(matrix: np.ndarray, count: int, rng: np.random.Generator) -> Directions:
     """The eigenvectors of the centred kernel matrix, which is overwritten. Any kernel will do."""
     n, means = len(matrix), matrix.mean(axis=0)
-    noise = 10 * n * _EPSILON * max(matrix.max(), -matrix.min())
+    noise = 1000 * n * _EPSILON * max(matrix.max(), -matrix.min())
     matrix -= means
     matrix -= (means - means.mean())[:, None]
 
@@ -170,5 +170,5 @@ def rivals(variances: np.ndarray, count: int) -> int:
 
     A sample may mix up directions of like variance, but hardly ones of far less.
     """
-    count = min(count, len(variances))
-    return max(count, int(np.count_nonzero(variances > variances[count - 1] / 6)))
+    close = int(np.count_nonzero(variances > variances[:count][-1] / 6))
+    return min(max(close, count + 9), len(variances))

@@ -143,6 +143,8 @@ class LinearDiscriminantAnalysis(ClassifierMixin, Transformer):
             raise ShoalError(
                 "Discriminant analysis requires y to be passed, but the target y is None."
             )
+        if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
+            y = np.array(y, object)  # or NumPy would turn a blank into the class "nan"
         if not is_lazy(y) and (y := np.asarray(y)).ndim == 2:
             y = column_or_1d(y, warn=True)
         rows = self._training_rows(X, labels=y)
