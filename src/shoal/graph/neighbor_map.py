@@ -23,7 +23,8 @@ from shoal.rows import Rows
 from shoal.rows.threads import in_order
 
 _START_SPREAD = 3.0
-_FIRST_RATE = 1.0
+_FIRST_RATE = 1.5
+_FIRST_PUSH, _EARLY_SHARE = 0.2, 0.5
 
 
 def neighbor_layout(
@@ -39,7 +40,7 @@ def neighbor_layout(
         return np.zeros((1, dimensions))
     laplacian = Laplacian("random_walk", fuzzy_affinity(graph, count), graph.counts, graph.points)
     places = _start(laplacian, graph.points, dimensions, rng)
-    edges = *_padded_edges(laplacian.affinity), laplacian.degrees.astype(np.float32)
+    edges, degrees = _padded_edges(laplacian.affinity), laplacian.degrees.astype(np.float32)
     curve, spans = _curve(min_dist), row_spans(n, 4 * len(edges[1]))
     shuffle = np.resize(rng.permutation(n), n + LANES)
     moments, moved = np.zeros((n, dimensions, 2), np.float32), np.empty_like(places)
@@ -52,7 +53,9 @@ def neighbor_layout(
         report("neighbour map", epoch, epochs)
         crowd = np.ascontiguousarray(places.take(shuffle, axis=0).T)
         rate = np.float32(_FIRST_RATE * (1 - epoch / epochs))
-        state = places, crowd, rng.integers(n, size=n, dtype=np.int32), *curve, rate
+        # Weak pushes at first let the parts of a cluster find each other through other clusters.
+        pushes = degrees * min(1, _FIRST_PUSH ** (1 - epoch / (_EARLY_SHARE * epochs)))
+        state = pushes, places, crowd, rng.integers(n, size=n, dtype=np.int32), *curve, rate
         list(in_order(partial(move, state, moved), spans))
         places, moved = moved, places
     return places - places.mean(axis=0, dtype=np.float64)

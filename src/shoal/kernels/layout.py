@@ -52,9 +52,9 @@ def move_places(
     starts: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
-    degrees: np.ndarray,
     first: int,
     stop: int,
+    pushes: np.ndarray,
     places: np.ndarray,
     crowd: np.ndarray,
     draws: np.ndarray,
@@ -68,9 +68,9 @@ def move_places(
 ) -> None:
     """Write the next places of nodes first to stop, so that no node sees another's move.
 
-    Each node's edges are padded to whole vectors with weight 0. `crowd` is the places shuffled and
-    transposed: one load at a node's draw gives 16 random nodes. `gaps` and `forces` have room for
-    one vector an axis.
+    Each node's edges are padded to whole vectors with weight 0, and `pushes` is the edge weight that
+    its pushes balance. `crowd` is the places shuffled and transposed: one load at a node's draw
+    gives 16 random nodes. `gaps` and `forces` have room for one vector an axis.
     """
     dimensions = places.shape[1]
     for i in range(np.uintp(first), np.uintp(stop)):
@@ -88,7 +88,7 @@ def move_places(
             store(gaps, axis * LANES, broadcast(places, np.intp(i) * dimensions + axis) - others)
         squared, far = _curve(gaps, a, b)
         push = (2 * b) / ((squared + 1e-3) * (far + 1))
-        _add_forces(gaps, push, filled(gaps, degrees[i] * (_PUSHES_A_PULL / LANES)), forces)
+        _add_forces(gaps, push, filled(gaps, pushes[i] * (_PUSHES_A_PULL / LANES)), forces)
         for axis in range(dimensions):
             force = total(load(forces, axis * LANES))
             mean = force + _MEAN_KEPT * (moments[i, axis, 0] - force)
