@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
+from sklearn.exceptions import NotFittedError
 
 import shoal
 
@@ -69,8 +70,11 @@ def test_output_columns_are_named(fitted):
 
 
 def test_a_fit_can_be_cancelled(fitted):
-    with shoal.watch(lambda progress: True), pytest.raises(shoal.Cancelled):
-        clone(fitted[0]).fit(X, Y)
+    model = clone(fitted[0])
+    with shoal.watch(lambda p: p.stage != "distances"), pytest.raises(shoal.Cancelled):
+        model.fit(X, Y)
+    with pytest.raises(NotFittedError):
+        model.transform(X)
 
 
 @pytest.mark.parametrize("kind", [shoal.Sammon, shoal.KernelPCA])

@@ -79,6 +79,11 @@ def test_new_rows_of_a_flat_table_land_where_they_belong():
     np.testing.assert_allclose(found, cdist(X[200:], X[:200]), atol=0.02)
 
 
+def test_a_row_unlike_every_landmark_is_not_hidden_among_them():
+    model = Sammon().fit(np.zeros((9, 3)))
+    assert np.linalg.norm(model.transform([[0, 3, 4]])) == pytest.approx(5, rel=1e-4)
+
+
 @pytest.mark.parametrize("n_landmarks", [80, 5000])
 def test_precomputed_distances_do_as_well(n_landmarks):
     distances = cdist(IRIS, IRIS)

@@ -116,7 +116,7 @@ def relax(
 
 @kernel
 def start_at_nearest(deltas: np.ndarray, anchors: np.ndarray, layout: np.ndarray) -> None:
-    """Put each row where its nearest anchor is."""
+    """Put each row beside its nearest anchor. Right on it, or in line, it would feel no push."""
     width = lanes(deltas)
     for p in range(len(deltas)):
         for k in range(len(layout)):
@@ -126,4 +126,4 @@ def start_at_nearest(deltas: np.ndarray, anchors: np.ndarray, layout: np.ndarray
                 there = broadcast(anchors, k * anchors.shape[1] + j)
                 place = where_less(delta, least, there, place)
                 least = where_less(delta, least, delta, least)
-            store(layout, k * layout.shape[1] + p * width, place)
+            store(layout, k * layout.shape[1] + p * width, fma(least, 0.05 / (k + 1), place))

@@ -239,7 +239,7 @@ class FactorAnalysis(Transformer):
         self.n_components_, self.n_iter_ = count, max(found.iterations, 1)
 
     def _warn_of_doubts(self, varies: np.ndarray) -> None:
-        count, width = self.n_components_, np.count_nonzero(varies)
+        count, width = self.n_components_, int(varies.sum())
         if not varies.all():
             _warn(f"Left out as constant: {name_columns(self, np.flatnonzero(~varies))}.")
         if count > most_factors(width):

@@ -10,7 +10,7 @@ from shoal.maps.similarity import Similarity
 from shoal.progress import report
 from shoal.rows.threads import in_order
 
-_BLOCK = 128
+_BLOCK, _MANY = 128, 512
 _SLICE_ROWS = 512
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -141,14 +141,15 @@ def pivoted_directions(
     """The first `count` directions and their rivals, from as few of `most` landmarks as are enough.
 
     What m landmarks miss acts like a ridge of missed/m, which shrinks a variance v by about the
-    share missed/(m·v). They are enough once that is under `tol` for the count-th direction.
+    share missed/(m·v). They are enough once that is under `tol` for the count-th direction,
+    or well under it while they are still few and cheap.
     """
     cholesky, weakest, checked = _Cholesky(similarity, sample, most), 0.0, 0
     while cholesky.grow(rng):
         report("landmarks", m := len(cholesky.chosen), most)
         if m >= max(count, 2 * checked):  # variances only grow, so an old one errs on the safe side
             weakest, checked = cholesky.principal_axes(count + 13)[0][count - 1], m
-        if cholesky.missed() < tol * m * weakest:
+        if cholesky.missed() < tol * min(1, m / _MANY) ** 2 * m * weakest:
             break
     if not (m := len(cholesky.chosen)):
         return Directions(np.zeros(1, np.intp), np.zeros((1, 1)), np.zeros(1), np.zeros(1), 0, 0)

@@ -131,6 +131,9 @@ class Sammon(Transformer):
         tags.input_tags.pairwise = tags.input_tags.positive_only = self._is_precomputed
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "stress_")  # a cancelled fit has noted its landmarks only
+
     @property
     def _is_precomputed(self) -> bool:
         return isinstance(self.metric, str) and self.metric == "precomputed"

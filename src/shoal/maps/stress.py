@@ -89,7 +89,7 @@ class Stress:
             panels = np.arange(span.start, span.stop)
             return _relax(self.deltas, anchors.copy(), anchors, self.masses, panels, 0, n, 0)
 
-        sums = np.sum(list(in_order(visit, _spans(len(self.deltas)))), axis=0, dtype=np.float64)
+        sums = sum(in_order(visit, _spans(len(self.deltas))), np.zeros(1))
         sums = sums[:, :n] * self.masses / self.total
         return float(sums[-2].sum()), 4 * sums[:-2].T, 4 * sums[-1]
 
