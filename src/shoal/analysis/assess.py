@@ -89,7 +89,7 @@ def remarks(
     said = []
     if is_continuum:
         said.append(
-            "The rows form a continuum: these clusters are slices of it, not groups with gaps "
+            "These clusters are slices of a continuum, not groups with gaps "
             "between them. They still serve as segments, but other cuts would be as good."
         )
     n_rows = sum(cluster["size"] for cluster in clusters)

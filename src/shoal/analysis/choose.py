@@ -12,6 +12,7 @@ import numpy as np
 from shoal.analysis.modes import Modes
 from shoal.analysis.trials import Trials, agreement
 from shoal.analysis.wording import method_name
+from shoal.scores.clusters import cross_table
 
 _MOST_GROUPS, _MOST_SLICES, _MOST_BY_GAP = 100, 5, 12
 _ALWAYS_TRIED = range(2, 9)
@@ -58,22 +59,11 @@ def _density_groups(trials: Trials, methods: list[str], count: int | None) -> Gr
         for landscape in trials.landscapes
         for n in (landscape.islands, landscape.count())
     }
-    options = []
+    options, where = [], "On a neighbour map, the" if trials.is_high_dimensional else "The"
     for found in sorted((n for n in seen if 2 <= n <= _MOST_GROUPS), reverse=True):
-        evidence = (
-            f"The rows' density has {found} peaks, with deeper valleys between them than "
-            "chance makes"
-        )
-        options.append(
-            _groups(
-                trials,
-                seen[found].modes(count or found),
-                evidence,
-                methods,
-                count or found,
-                _SIMPLER_BY,
-            )
-        )
+        evidence = f"{where} rows' density has {found} peaks, parted by valleys deeper than chance"
+        modes = seen[found].modes(wanted := count or found)
+        options.append(_groups(trials, modes, evidence, methods, wanted, _SIMPLER_BY))
         if options[-1].best.score >= _CONFIRMS:
             break
     return max(options, key=lambda groups: groups.best.score, default=None)
@@ -127,7 +117,7 @@ def _by_groups(trials: Trials, groups: Groups, vary_count: bool) -> dict[str, An
             f", and {method_name(best.method)} finds them "
             f"{'best' if is_best else 'about as well as spectral clustering'}"
         )
-    return _choice(
+    return _grounds(
         best, rivals + others, f"{groups.evidence}{finds}.", "agreement with those groups"
     )
 
@@ -139,7 +129,7 @@ def _by_slices(trials: Trials, method: str, has_peaks: bool) -> dict[str, Any]:
     if distinct < 30 and len(trials.sample) >= 3 * distinct:  # a few values, each repeated
         counts = list(range(2, distinct + 1))
     if not counts:
-        return _choice(
+        return _grounds(
             only := Candidate(method, min(2, distinct), 0.0),
             [only],
             "There are too few rows to choose.",
@@ -148,24 +138,24 @@ def _by_slices(trials: Trials, method: str, has_peaks: bool) -> dict[str, Any]:
     tried = [Candidate(method, k, trials.silhouette("kmeans", k)) for k in counts]
     best = max(tried, key=lambda candidate: candidate.score)
     if best.score >= _WELL_APART or not trials.landscapes:
-        return _choice(best, tried, "This count has the best silhouette.", "silhouette")
+        return _grounds(best, tried, "This count has the best silhouette.", "silhouette")
     good = [c for c in tried if c.n_clusters <= _MOST_SLICES and c.score >= 0.7 * best.score]
     stable = next((c for c in reversed(good) if trials.stability(c.n_clusters) >= _STABLE), None)
     seen = (
-        "The density has peaks, but no method's clusters follow them"
+        "The density has only peaks that are small, or that no method follows"
         if has_peaks
         else "No valley or gap parts the rows"
     )
     why = (
-        "the most slices that both halves of the rows agree on"
+        "are the most that both halves of the rows agree on"
         if stable
-        else "the best silhouette, though no count is stable"
+        else "have the best silhouette, though no count is stable"
     )
-    reason = f"{seen}. {(stable or best).n_clusters} gives {why}."
-    return _choice(stable or best, tried, reason, "silhouette", is_continuum=not has_peaks)
+    reason = f"{seen}. {(stable or best).n_clusters} slices {why}."
+    return _grounds(stable or best, tried, reason, "silhouette", is_continuum=True)
 
 
-def _choice(
+def _grounds(
     best: Candidate, tried: list[Candidate], reason: str, measure: str, is_continuum: bool = False
 ) -> dict[str, Any]:
     others = sorted((c for c in tried if c != best), key=lambda candidate: -candidate.score)
@@ -178,24 +168,48 @@ def _choice(
     }
 
 
-def choose(X: np.ndarray, method: str, count: int | None, seed: int) -> dict[str, Any] | None:
-    """Settle `method`, if it is "auto", and `count`, if it is None, with the grounds for both.
+class Choice(NamedTuple):
+    """A method and a count, with the grounds for them as the summary gives them."""
 
-    None means that k-means will do, and there is nothing to report.
-    """
+    method: str
+    n_clusters: int
+    grounds: dict[str, Any] | None = None
+    trials: Trials | None = None
+    groups: Groups | None = None
+
+    def is_lost_by(self, labels: np.ndarray) -> bool:
+        """Whether these labels of all rows join groups that the method parted in the sample."""
+        if not (self.trials and self.groups) or self.trials.is_high_dimensional:
+            return False
+        trials, modes = self.trials, self.groups.modes
+        core = trials.distinct[modes.is_core]
+        in_all, in_sample = (
+            len(set(cross_table(modes.labels[modes.is_core], found[core]).argmax(axis=1)))
+            for found in (labels[trials.rows], trials.labels(self.method, self.n_clusters))
+        )
+        return in_all < in_sample
+
+
+def choose(X: np.ndarray, method: str, count: int | None, seed: int) -> Choice:
+    """Settle `method`, if it is "auto", and `count`, if it is None."""
     if count is not None and not 1 < count <= _MOST_GROUPS:
-        return None
+        return Choice("kmeans", count)
     trials, methods = Trials(X, seed), ["kmeans", "spectral"] if method == "auto" else [method]
-    peaks = groups = choice = None
+    peaks = groups = None
     if trials.landscapes and (count or 0) <= len(trials.distinct) // 2:
         peaks = _density_groups(trials, methods, count)
         groups = peaks if peaks and _is_useful(trials, peaks) else None
-        if count is None:
+        # The eigengap would cut a long or bent group into lengths, so such groups are left whole.
+        is_thin = groups and groups.rivals[0].score < _SAME and trials.dimension < 3
+        if count is None and not is_thin:
             groups = (
                 _eigengap_groups(trials, methods, groups.modes.count if groups else 1) or groups
             )
     if groups:
-        choice = _by_groups(trials, groups, vary_count=count is None)
+        grounds = _by_groups(trials, groups, vary_count=count is None)
     elif count is None:
-        choice = _by_slices(trials, methods[0], has_peaks=peaks is not None)
-    return choice and choice | {"sample_size": len(trials.sample)}
+        grounds = _by_slices(trials, methods[0], has_peaks=peaks is not None)
+    else:
+        return Choice("kmeans", count)
+    grounds["sample_size"] = len(trials.sample)
+    return Choice(grounds["method"], grounds["n_clusters"], grounds, trials, groups)

@@ -24,7 +24,7 @@ from shoal.scores.maps import map_quality
 from shoal.tables import Table
 
 MOST_ROWS = 20_000
-_PANELS_A_ROW = 4
+_PANELS_A_ROW = 5
 
 
 @dataclass
@@ -155,7 +155,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
                 ax=part.add_subplot(height, _PANELS_A_ROW, place),
                 categorical=True,
             )
-            ax.set(xticks=[], yticks=[], adjustable="datalim")
+            ax.set(xticks=[], yticks=[])
             ax.set_title(f"{name}\n{score}, {seconds:.2f} s", size=9, color=INK)
             ax.get_legend().remove()
     return figure

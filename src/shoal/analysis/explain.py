@@ -1,5 +1,6 @@
 """What sets each cluster apart, in the user's own columns and units."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import add
@@ -10,6 +11,7 @@ import numpy as np
 from shoal.analysis.profiles import category_codes
 from shoal.analysis.roles import MOST_CLASSES, Decision
 from shoal.analysis.rules import number_rule, rule
+from shoal.analysis.wording import figure
 from shoal.progress import report
 from shoal.rows import Block
 from shoal.rows.base import kernel_ready, largest
@@ -147,7 +149,7 @@ class Explainer:
         def measures(chosen: list[Decision]) -> Measures | None:
             return Measures.of(table, chosen, strays, labels) if chosen else None
 
-        used = [d for d in decisions if d.role in ("feature", "describe") and d.kind != "derived"]
+        used = [d for d in decisions if d.role in ("feature", "describe") and _can_explain(d)]
         levelled = {d.name for d in used if _has_levels(d)}
         numbers = [d for d in used if d.is_number and d.name not in levelled]
         self.features = measures([d for d in numbers if d.role == "feature"])
@@ -179,6 +181,7 @@ class Explainer:
                     "rule": self._rule(cluster, categories, seed) if has_rule else None,
                 }
             )
+        _tell_apart(clusters)
         return clusters
 
     def _of_features(self, categories: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -215,6 +218,28 @@ class Explainer:
             conditions.append(f"{found['column']} = {found['value']}")
             rules.append(rule(" and ".join(conditions), fits, members))
         return max(filter(None, rules), key=lambda r: r["precision"] * r["recall"], default=None)
+
+
+def _can_explain(decision: Decision) -> bool:
+    """A column that is mostly empty would describe a few rows as if they were the cluster."""
+    return (
+        decision.role == "feature"
+        or decision.is_label
+        or decision.kind not in ("derived", "sparse")
+    )
+
+
+def _tell_apart(clusters: list[dict[str, Any]]) -> None:
+    """Where clusters got one name, add to each the mean of its first column."""
+    uses = Counter(cluster["name"] for cluster in clusters)
+    for cluster in clusters:
+        if uses[cluster["name"]] > 1 and cluster["columns"]:
+            first = cluster["columns"][0]
+            cluster["name"] = cluster["name"].replace(
+                f"{_degree(first['effect'])} {first['column']}",
+                f"{first['column']} near {figure(first['mean'])}",
+                1,
+            )
 
 
 def _has_levels(decision: Decision) -> bool:

@@ -20,6 +20,7 @@ from shoal.analysis.profiles import plain_values
 from shoal.analysis.request import Request
 from shoal.analysis.study import Study, preparation_summary
 from shoal.errors import ShoalWarning
+from shoal.graph.spectrum import ranks
 from shoal.progress import report
 from shoal.rows.threads import own_threads
 from shoal.scores.maps import map_quality
@@ -52,9 +53,23 @@ def fit_clusterer(
     count, choice = None if isinstance(request.n_clusters, str) else int(request.n_clusters), None
     if method == "auto" or (count is None and method not in _STOPS_BY_ITSELF):
         choice = choose(X, method, count, request.seed)
-        method, count = (choice["method"], choice["n_clusters"]) if choice else ("kmeans", count)
+        method, count = choice.method, choice.n_clusters
     clusterer = new_clusterer(method, count, request.seed, given)
-    return method, clusterer.fit(X, **graph.fit_options(clusterer) if graph else {}), choice
+    clusterer.fit(X, **graph.fit_options(clusterer) if graph else {})
+    if choice and choice.trials and method == "spectral" and choice.is_lost_by(clusterer.labels_):
+        _refit_on_sample(clusterer, X, choice.trials.rows)
+    return method, clusterer, choice and choice.grounds
+
+
+def _refit_on_sample(spectral: Any, X: np.ndarray, rows: np.ndarray) -> None:
+    """Solve on rows that hold every group, extend to all, and number the clusters by size again."""
+    labels = spectral.fit(X[rows]).predict(X)
+    numbers = ranks(sizes := np.bincount(labels))
+    spectral.labels_, spectral.landmark_labels_ = (
+        numbers[labels],
+        numbers[spectral.landmark_labels_],
+    )
+    spectral.cluster_sizes_ = -np.sort(-sizes)
 
 
 def run_job(

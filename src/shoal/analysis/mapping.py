@@ -1,5 +1,6 @@
 """Choosing and fitting the map, and saying what its axes are."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,10 @@ def fit_map(
     """Fit the map. LDA parts the `classes`, of which −1 means unknown."""
     name, reason = choose_map(X, request)
     mapper = new_mapper(name, X.shape, request.dims, request.seed, given)
+    if name == "factors":
+        with warnings.catch_warnings():  # `describe_map` says it, with the columns' names
+            warnings.filterwarnings("ignore", "The uniqueness of")
+            return Map(name, reason, mapper, mapper.fit_transform(X))
     if name != "lda":
         return Map(
             name,
@@ -128,4 +133,9 @@ def describe_map(found: Map, names: list[str], dims: int) -> dict[str, Any]:
                 for axis, m in zip(axes, members, strict=True)
             ),
         ]
+        if floored := [names[c] for c in np.flatnonzero(mapper.uniquenesses_ <= 0.005 + 1e-9)]:
+            details["notes"].append(
+                f"The factors explain all of {some(floored)}, as when columns repeat each "
+                "other: their uniqueness is held at its floor."
+            )
     return details | {"axes": (axes + ["Remaining variation, if any"] * dims)[:dims]}

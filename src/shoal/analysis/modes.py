@@ -14,7 +14,6 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from shoal.graph.neighbors import NeighborGraph
 
 SCALES = (8, 20, 64)  # few neighbours see small groups, and many see shallow valleys
-_LINKS = 8
 _FEWEST_ROWS = 5
 _CLEAR_DROP = 1.25  # from the last peak that counts to the first that does not
 
@@ -32,27 +31,42 @@ def chance_depth(n_nodes: int, k: int) -> float:
     return 3.2 + 0.33 * float(np.log(n_nodes / k))
 
 
-def log_density(graph: NeighborGraph, weights: np.ndarray, k: int) -> np.ndarray:
-    """In units of its own noise. The dimension is Levina and Bickel's estimate."""
+def _lengths(graph: NeighborGraph, k: int) -> np.ndarray:
     lengths = graph.lengths[:, :k].astype(np.float64)
-    lengths = np.maximum(lengths, 1e-9 * lengths.max() + 1e-100)
-    dimension = min(
-        graph.n_features, 1 / max(np.log(lengths[:, -1:] / lengths[:, :-1]).mean(), 1e-3)
-    )
+    return np.maximum(lengths, 1e-9 * lengths.max() + 1e-100)
+
+
+def dimension(graph: NeighborGraph, k: int) -> float:
+    """How many dimensions the rows fill, seen from k neighbours (Levina and Bickel, 2004)."""
+    logs = np.log(_lengths(graph, k))
+    return min(graph.n_features, 1 / max((logs[:, -1:] - logs[:, :-1]).mean(), 1e-3))
+
+
+def log_density(graph: NeighborGraph, weights: np.ndarray, k: int) -> np.ndarray:
+    """Each node's, in units of its own noise."""
     mass = np.log(weights[graph.neighbors[:, :k]].mean(axis=1))
-    return (mass - dimension / 2 * np.log((lengths**2).mean(axis=1))) * np.sqrt(k)
+    volume = dimension(graph, k) / 2 * np.log((_lengths(graph, k) ** 2).mean(axis=1))
+    return (mass - volume) * np.sqrt(k)
 
 
 class Landscape:
     """The tree along which peaks join, with the depth of the peak that each edge drowns."""
 
-    def __init__(self, graph: NeighborGraph, weights: np.ndarray, k: int) -> None:
+    def __init__(
+        self,
+        graph: NeighborGraph,
+        weights: np.ndarray,
+        k: int,
+        links: int = 8,
+        order: np.ndarray | None = None,
+    ) -> None:
+        self.order = slice(None) if order is None else order  # the nodes that `modes` reports
         self.density = density = log_density(graph, weights, k)
-        n, links, top = len(density), graph.neighbors[:, :_LINKS], density.max() + 1
-        drops = top - np.minimum(density[:, None], density[links])
-        starts = np.arange(n + 1) * links.shape[1]
+        n, linked, top = len(density), graph.neighbors[:, :links], density.max() + 1
+        drops = top - np.minimum(density[:, None], density[linked])
+        starts = np.arange(n + 1) * linked.shape[1]
         self.tree = minimum_spanning_tree(
-            sparse.csr_array((drops.ravel(), links.ravel(), starts), (n, n))
+            sparse.csr_array((drops.ravel(), linked.ravel(), starts), (n, n))
         ).tocoo()
         self.depths = _drowned_depths(self.tree, density.tolist(), top)
         self.islands, self.chance = n - self.tree.nnz, chance_depth(n, k)
@@ -79,7 +93,9 @@ class Landscape:
         limits = np.array(
             [np.quantile(self.density[labels == mode], [0.2, 0.7]) for mode in range(count)]
         )
-        return Modes(count, labels, self.density >= saddles.clip(*limits.T)[labels])
+        return Modes(
+            count, labels[self.order], (self.density >= saddles.clip(*limits.T)[labels])[self.order]
+        )
 
 
 def _drowned_depths(tree: sparse.coo_array, density: list[float], top: float) -> np.ndarray:

@@ -179,7 +179,7 @@ def _classify(profile: Profile, n_rows: int, is_first: bool) -> tuple[Kind, str]
     if profile.distinct == 2 and (n_rows >= 20 or (profile.low, profile.high) == (0, 1)):
         return "flag", "a flag, with 2 values"
     if profile.distinct <= 4 and profile.whole is not None and n_rows >= 20:
-        return "steps", f"whole numbers, with only {values}"
+        return "steps", f"a code or small count, with {values}"
     return "measure", "a measurement"
 
 

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from shoal.analysis.modes import SCALES, Landscape, landscapes
+from shoal.analysis.modes import SCALES, Landscape, dimension, landscapes
 from shoal.cluster.assignment import nearest_labels
 from shoal.cluster.kmeans import search
 from shoal.cluster.seeding import coreset
-from shoal.graph.neighbors import neighbor_graph
+from shoal.graph.neighbor_map import NeighborMap
+from shoal.graph.neighbors import NeighborGraph, neighbor_graph
 from shoal.graph.spectrum import Spectrum, cluster_spectrum
 from shoal.maps.pca import PCA
 from shoal.progress import report, watch
@@ -19,8 +20,9 @@ from shoal.scores.clusters import adjusted_rand, cross_table, silhouette
 
 _SAMPLE_ROWS = 8000
 _MOST_COLUMNS = 48
-_SPECTRAL_NEIGHBORS = 15
-_FEWEST_FOR_GRAPH = 30  # distinct rows
+_NEIGHBORS = 15
+_MOST_DIMENSIONS = 6
+_FEWEST_FOR_GRAPH, _FEWEST_FOR_LAYOUT = 30, 1000  # distinct rows
 
 
 def agreement(a: np.ndarray, b: np.ndarray) -> float:
@@ -36,37 +38,59 @@ class Trials:
         self._spectrum: Spectrum | None = None
         size = len(X) if len(X) <= 1.5 * _SAMPLE_ROWS else _SAMPLE_ROWS
         with watch(None):
-            sample = coreset(as_rows(X), size, 32, np.random.default_rng(seed))
+            numbered = as_rows(X, labels=np.arange(len(X)))
+            self.sample = sample = coreset(numbered, size, 32, np.random.default_rng(seed))
             if min(sample.X.shape) > 2 * _MOST_COLUMNS:
-                sample.X = kernel_ready(
-                    PCA(_MOST_COLUMNS, random_state=seed).fit_transform(sample.X)
-                )
-            self.sample, self.graph = (
-                sample,
-                neighbor_graph(sample.X, max(SCALES), random_state=seed),
-            )
+                pca = PCA(_MOST_COLUMNS, random_state=seed)
+                sample.X = kernel_ready(pca.fit_transform(sample.X))
+            self.graph = neighbor_graph(sample.X, max(SCALES), random_state=seed)
         assert self.graph.nodes is not None
-        self.node_of = self.graph.nodes
-        self.distinct = np.unique(self.node_of, return_index=True)[1]  # a row for each node
+        assert sample.labels is not None
+        self.rows, self.node_of = (
+            sample.labels,
+            self.graph.nodes,
+        )  # each sample row's, in X and graph
+        self.distinct = np.unique(self.node_of, return_index=True)[1]  # a sample row for each node
+
+    @cached_property
+    def dimension(self) -> float:
+        return dimension(self.graph, 20)
+
+    @property
+    def is_high_dimensional(self) -> bool:
+        """Whether distances to neighbours are too alike to show valleys of density."""
+        return len(self.distinct) >= _FEWEST_FOR_LAYOUT and self.dimension > _MOST_DIMENSIONS
 
     @cached_property
     def landscapes(self) -> list[Landscape]:
-        """The density at each scale. None if there are too few distinct rows to have one."""
+        """The density at each scale; in many dimensions, that of the rows' neighbour map."""
         if len(self.distinct) < _FEWEST_FOR_GRAPH:
             return []
-        return landscapes(
-            self.graph, self.sample.weighted(np.ones(len(self.sample)))[self.distinct]
+        if not self.is_high_dimensional:
+            weights = self.sample.weighted(np.ones(len(self.sample)))[self.distinct]
+            return landscapes(self.graph, weights)
+        with watch(None):
+            mapper = NeighborMap(min_dist=0.0, random_state=self.seed)
+            places = mapper.fit_transform(self.sample.X, graph=self._near)[self.distinct]
+            graph = neighbor_graph(places, max(SCALES), random_state=self.seed)
+        # A layout draws near rows into small clumps, so it is read at the coarsest scale alone.
+        k = max(SCALES)
+        return [Landscape(graph, np.ones(len(graph.counts)), k, links=k, order=graph.nodes)]
+
+    @cached_property
+    def _near(self) -> NeighborGraph:
+        """The graph with as many neighbours as the estimators use."""
+        graph = self.graph
+        neighbors, lengths = (
+            np.ascontiguousarray(a[:, :_NEIGHBORS]) for a in (graph.neighbors, graph.lengths)
         )
+        return replace(graph, neighbors=neighbors, lengths=lengths)
 
     def spectrum(self, most: int) -> Spectrum:
         if self._spectrum is None or self._spectrum.max_clusters < most:
-            near = {
-                name: np.ascontiguousarray(getattr(self.graph, name)[:, :_SPECTRAL_NEIGHBORS])
-                for name in ("neighbors", "lengths")
-            }
             with watch(None):
                 self._spectrum = cluster_spectrum(
-                    replace(self.graph, **near), max(most + 1, 12), random_state=self.seed
+                    self._near, max(most + 1, 12), random_state=self.seed
                 )
         return self._spectrum
 

@@ -70,13 +70,13 @@ def _compared(found: dict[str, Any]) -> str:
 
 
 def _rows(rows: list[dict[str, Any]]) -> str:
-    return ", ".join(f"{r['row'] + 1}" + (f" ({r['id']})" if r.get("id") else "") for r in rows)
+    return ", ".join(f"{r['row'] + 1}" + (f" (id {r['id']})" if r.get("id") else "") for r in rows)
 
 
 def cluster_facts(cluster: dict[str, Any]) -> dict[str, str]:
     """A cluster's lines, by their headings."""
     shares = [
-        f"{c['column']} = {c['value']} {percent(c['share'])} (all: {percent(c['overall'])})"
+        f"{c['column']} = {c['value']} in {percent(c['share'])} (all: {percent(c['overall'])})"
         for c in cluster["categories"]
     ]
     rule = cluster["rule"]
