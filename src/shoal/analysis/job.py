@@ -82,7 +82,11 @@ def run_job(
         X = study.prepared.X
         with collected_warnings(cautions):
             method, clusterer, choice = fit_clusterer(X, request, graph := SharedGraph(X))
-            found = fit_map(X, request, for_map, study.classes(clusterer.labels_), graph)
+            classes, is_continuum = (
+                study.classes(clusterer.labels_),
+                bool(choice and choice["is_continuum"]),
+            )
+            found = fit_map(X, request, for_map, classes, graph, is_continuum)
         extra = extra_axes(X, found.coordinates, request.dims, request.seed)
         options = {name: value for name, value in vars(reading).items() if value is not None}
         model = Model(

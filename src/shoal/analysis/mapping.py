@@ -4,6 +4,7 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from shoal.analysis.methods import SharedGraph, new_mapper
 from shoal.analysis.request import Request
@@ -15,8 +16,10 @@ from shoal.rows.base import sample_numbers
 from shoal.tables.table import counted
 
 _FAITHFUL = 0.7  # the share of variance at which PCA shows a table well enough
+_WORTH_SHOWING = 0.3  # the share below which it hides too much, whatever the clusters
+_APART = 0.97
 _FEWEST_FOR_NEIGHBORS = 100
-_SAMPLE_CELLS = 1 << 21
+_SAMPLE_ROWS = 3000
 
 
 class Map(NamedTuple):
@@ -28,21 +31,29 @@ class Map(NamedTuple):
     coordinates: np.ndarray
 
 
-def _sample(X: np.ndarray, seed: int) -> np.ndarray:
-    return sample_numbers(len(X), max(1000, _SAMPLE_CELLS // X.shape[1]), seed)
+def _purity(places: np.ndarray, labels: np.ndarray) -> float:
+    """The share of rows whose nearest neighbour on a map is in their own cluster."""
+    return float((labels[KDTree(places).query(places, 2)[1][:, 1]] == labels).mean())
 
 
-def choose_map(X: np.ndarray, request: Request) -> tuple[str, str | None]:
-    """PCA, whose axes mean something, unless it would pile the groups on top of each other."""
+def choose_map(
+    X: np.ndarray, request: Request, labels: np.ndarray, is_continuum: bool
+) -> tuple[str, str | None]:
+    """PCA, whose axes mean something, unless it would pile groups on top of each other."""
     if request.map != "auto":
         return request.map, None
     if X.shape[1] <= request.dims:
         return "pca", "it shows these few columns without loss"
     if len(X) < _FEWEST_FOR_NEIGHBORS:
         return "pca", "there are few rows"
-    kept = PCA(request.dims).fit(X[_sample(X, request.seed)]).explained_variance_ratio_.sum()
-    if kept >= _FAITHFUL:
+    rows, pca = sample_numbers(len(X), _SAMPLE_ROWS, request.seed), PCA(request.dims)
+    places = pca.fit_transform(X[rows])
+    if (kept := pca.explained_variance_ratio_.sum()) >= _FAITHFUL:
         return "pca", f"{request.dims} axes keep most of the variance"
+    if kept >= _WORTH_SHOWING and is_continuum:
+        return "pca", "it shows the main directions of a continuum"
+    if kept >= _WORTH_SHOWING and _purity(places, labels[rows]) >= _APART:
+        return "pca", "it keeps the clusters apart"
     return "neighbors", f"PCA would keep only {percent(kept)} of the variance"
 
 
@@ -52,9 +63,10 @@ def fit_map(
     given: dict[str, Any],
     classes: np.ndarray,
     graph: SharedGraph | None = None,
+    is_continuum: bool = False,
 ) -> Map:
     """Fit the map. LDA parts the `classes`, of which −1 means unknown."""
-    name, reason = choose_map(X, request)
+    name, reason = choose_map(X, request, classes, is_continuum)
     mapper = new_mapper(name, X.shape, request.dims, request.seed, given)
     if name == "factors":
         with warnings.catch_warnings():  # `describe_map` says it, with the columns' names
@@ -78,7 +90,7 @@ def extra_axes(X: np.ndarray, mapped: np.ndarray, dims: int, seed: int) -> np.nd
     """Weights on (x, its place, 1) for the axes a map lacks: the most variance that it leaves."""
     if (count := dims - mapped.shape[1]) <= 0:
         return None
-    rows = _sample(X, seed)
+    rows = sample_numbers(len(X), _SAMPLE_ROWS, seed)
     places = np.column_stack([mapped[rows], np.ones(len(rows))])
     shown = np.linalg.lstsq(places, X[rows].astype(np.float64))[0]
     _, spreads, axes = np.linalg.svd(X[rows] - places @ shown, full_matrices=False)

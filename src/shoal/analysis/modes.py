@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from shoal.graph.neighbors import NeighborGraph
 
 SCALES = (8, 20, 64)  # few neighbours see small groups, and many see shallow valleys
-_FEWEST_ROWS = 5
+_LINKS = 8
 _CLEAR_DROP = 1.25  # from the last peak that counts to the first that does not
 
 
@@ -57,18 +57,20 @@ class Landscape:
         graph: NeighborGraph,
         weights: np.ndarray,
         k: int,
-        links: int = 8,
+        fewest: int = 5,
         order: np.ndarray | None = None,
     ) -> None:
-        self.order = slice(None) if order is None else order  # the nodes that `modes` reports
+        """A peak needs `fewest` nodes. `order` lists the nodes that `modes` reports, if not all."""
+        self.order = slice(None) if order is None else order
         self.density = density = log_density(graph, weights, k)
-        n, linked, top = len(density), graph.neighbors[:, :links], density.max() + 1
+        n, top = len(density), density.max() + 1
+        linked = graph.neighbors[:, [*range(_LINKS), *[fewest - 1] * (fewest > _LINKS)]]
         drops = top - np.minimum(density[:, None], density[linked])
+        drops[:, _LINKS:] += top - density.min()  # a long link only ties up what is left adrift
         starts = np.arange(n + 1) * linked.shape[1]
-        self.tree = minimum_spanning_tree(
-            sparse.csr_array((drops.ravel(), linked.ravel(), starts), (n, n))
-        ).tocoo()
-        self.depths = _drowned_depths(self.tree, density.tolist(), top)
+        links = sparse.csr_array((drops.ravel(), linked.ravel(), starts), (n, n))
+        self.tree = minimum_spanning_tree(links).tocoo()
+        self.depths = _drowned_depths(self.tree, density.tolist(), top, fewest)
         self.islands, self.chance = n - self.tree.nnz, chance_depth(n, k)
 
     def count(self) -> int:
@@ -98,7 +100,9 @@ class Landscape:
         )
 
 
-def _drowned_depths(tree: sparse.coo_array, density: list[float], top: float) -> np.ndarray:
+def _drowned_depths(
+    tree: sparse.coo_array, density: list[float], top: float, fewest: int
+) -> np.ndarray:
     peak_of, sizes, depths = list(range(len(density))), [1] * len(density), np.zeros(tree.nnz)
 
     def peak(node: int) -> int:
@@ -112,7 +116,7 @@ def _drowned_depths(tree: sparse.coo_array, density: list[float], top: float) ->
         order.tolist(), tree.row[order].tolist(), tree.col[order].tolist(), strict=True
     ):
         lower, higher = sorted((peak(a), peak(b)), key=density.__getitem__)
-        if min(sizes[lower], sizes[higher]) >= _FEWEST_ROWS:
+        if min(sizes[lower], sizes[higher]) >= fewest:
             depths[edge] = density[lower] - (top - tree.data[edge])
         peak_of[lower] = higher
         sizes[higher] += sizes[lower]

@@ -75,7 +75,7 @@ class Trials:
             graph = neighbor_graph(places, max(SCALES), random_state=self.seed)
         # A layout draws near rows into small clumps, so it is read at the coarsest scale alone.
         k = max(SCALES)
-        return [Landscape(graph, np.ones(len(graph.counts)), k, links=k, order=graph.nodes)]
+        return [Landscape(graph, np.ones(len(graph.counts)), k, fewest=k, order=graph.nodes)]
 
     @cached_property
     def _near(self) -> NeighborGraph:

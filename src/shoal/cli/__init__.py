@@ -1,5 +1,8 @@
 """The command line: arguments in, text out. Commands import the library only when they run."""
 
+import atexit
+import gc
+
 import typer
 
 import shoal
@@ -39,4 +42,8 @@ def _options(
 
 def main() -> None:
     """The `shoal` program."""
+    # Importing the numerical libraries makes a million lasting objects. Collecting among them, as
+    # they load and again at exit, would cost a second and free nothing.
+    gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)
     app()
