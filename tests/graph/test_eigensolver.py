@@ -43,8 +43,15 @@ def test_repeated_eigenvalues_are_all_found(monkeypatch):
     np.testing.assert_allclose(pairs.values, expected, rtol=1e-2)
 
 
+def test_eigenvalues_below_float32_rounding_are_resolved():
+    pairs = cycle(20_000).eigenpairs(4, 1e-3, np.random.default_rng(0))
+    expected = 1 - np.cos(2 * np.pi * np.array([1, 1, 2, 2]) / 20_000)
+    np.testing.assert_allclose(pairs.values, expected, rtol=1e-5)
+
+
 def test_failure_to_converge_is_reported_with_true_residuals(monkeypatch):
     monkeypatch.setattr(eigensolver, "_HIGHEST_DEGREE", 1)
+    monkeypatch.setattr(eigensolver, "_WIDEST_BAND", 0)
     laplacian = cycle(2000)
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         pairs = laplacian.eigenpairs(3, 1e-3, np.random.default_rng(0))

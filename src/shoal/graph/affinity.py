@@ -9,7 +9,7 @@ from shoal.errors import ShoalError
 from shoal.graph.neighbors import NeighborGraph
 
 _SCALE_RANK = 7
-_SHARPNESS = 1.2
+_SHARPNESS, _FLAT_DIMENSION = 1.2, 3  # sharper in fewer dimensions
 _ONE_SIDED = 0.3  # the weight left to a neighbour that has nearer ones of its own
 _DENSITY_POWER = 0.7
 _DENSITY_RANGE = 1e3
@@ -40,8 +40,12 @@ def spectral_affinity(graph: NeighborGraph, count: int, weights: str) -> Any:
         one_way, loops = _directed(neighbors, np.broadcast_to(rows, neighbors.shape)), 1.0
         W = one_way.maximum(one_way.T)
     else:
-        roots = _density_roots(lengths)
-        local = _local_weights(neighbors, lengths) * roots[neighbors] * (roots[:, None] * rows)
+        dimension = _dimension(lengths)
+        roots, local = (
+            _density_roots(lengths, dimension),
+            _local_weights(neighbors, lengths, dimension),
+        )
+        local *= roots[neighbors] * (roots[:, None] * rows)
         one_way, loops = _directed(neighbors, local), roots**2
         W = one_way + one_way.T
     if graph.n_landmarks > len(graph.counts):
@@ -49,7 +53,15 @@ def spectral_affinity(graph: NeighborGraph, count: int, weights: str) -> Any:
     return W.tocsr()
 
 
-def _local_weights(neighbors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def _dimension(lengths: np.ndarray) -> float:
+    """The rows' local dimension, from how fast the distances grow (Levina and Bickel, 2004)."""
+    if lengths.shape[1] < 3:
+        return 1.0
+    logs = np.log(lengths)
+    return float(1 / np.clip((logs[:, -1:] - logs[:, :-1]).mean(), 1 / 30, 1))
+
+
+def _local_weights(neighbors: np.ndarray, lengths: np.ndarray, dimension: float) -> np.ndarray:
     """exp(−c·d² / sᵢsⱼ), s being the distance to a near neighbour, averaged over those nearer.
 
     The local scales are Zelnik-Manor and Perona's (2004).
@@ -57,22 +69,21 @@ def _local_weights(neighbors: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     rank = min(_SCALE_RANK, (lengths.shape[1] + 1) // 2)
     scales = lengths[:, rank - 1].copy()
     scales = (scales + scales[neighbors[:, :rank]].sum(axis=1)) / (rank + 1)
+    sharpness = _SHARPNESS * max(1, _FLAT_DIMENSION / dimension)
     with np.errstate(over="ignore"):
-        weights = np.exp(-_SHARPNESS * (lengths / scales[:, None]) * (lengths / scales[neighbors]))
+        weights = np.exp(-sharpness * (lengths / scales[:, None]) * (lengths / scales[neighbors]))
     is_mutual = lengths <= lengths[:, -1].copy()[neighbors]
     return np.maximum(weights, _WEAKEST) * np.where(is_mutual, 1, np.float32(_ONE_SIDED))
 
 
-def _density_roots(lengths: np.ndarray) -> np.ndarray:
+def _density_roots(lengths: np.ndarray, dimension: float) -> np.ndarray:
     """The root of a factor that makes edges in dense places heavier.
 
     Local scales hide density, so with more rows a cut through a cluster would come to cost less
-    than one along the sparse valley beside it. Density goes as radius^−dimension, and the
-    dimension is Levina and Bickel's estimate (2004).
+    than one along the sparse valley beside it. Density goes as radius^−dimension.
     """
-    logs, radii = np.log(lengths), np.log(lengths.mean(axis=1))
-    growth = (logs[:, -1:] - logs[:, :-1]).mean() if lengths.shape[1] > 2 else np.inf
-    power, limit = _DENSITY_POWER / max(growth, 1 / 30), np.log(_DENSITY_RANGE)
+    radii = np.log(lengths.mean(axis=1))
+    power, limit = _DENSITY_POWER * dimension, np.log(_DENSITY_RANGE)
     return np.exp(np.clip(power * (np.median(radii) - radii), -limit, limit) / 2, dtype=np.float32)
 
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from shoal.graph.eigensolver import kernel_arrays
 from shoal.kernels.laplacian import move_nodes
 
-_TOLL = 0.15
+_TOLL = 0.07
 _MOST_SWEEPS = 12
 
 
@@ -34,7 +34,7 @@ class Partition(NamedTuple):
         return float(np.sqrt(self.costs).mean() ** 2)
 
     def clearly_beats(self, other: "Partition") -> bool:
-        """Whether the cost is lower by more than luck. The fewer edges cut, the more luck counts."""
+        """Whether the cost is lower by more than luck, which is large if few edges are cut."""
         luck = min(0.25, 5 * math.sqrt(len(self.costs) / max(self.cut_edges, 1)))
         return self.cost < (1 - luck) * other.cost or len(self.costs) > len(other.costs)
 

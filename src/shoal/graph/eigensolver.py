@@ -11,9 +11,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_solve_banded, cholesky_banded
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from shoal.kernels.laplacian import recur
 from shoal.kernels.vectors import aligned_zeros
+from shoal.maps.eigen import krylov_eigenpairs
 from shoal.progress import report
 from shoal.rows.budget import require_memory
 from shoal.rows.threads import in_order
@@ -21,9 +24,11 @@ from shoal.rows.threads import in_order
 _SLAB = 16  # float32 lanes
 _DENSE_NODES = 200
 _GROWTH = 2000  # how far one filter may stretch the block before float32 loses its weak directions
-_HIGHEST_DEGREE = 600
+_NOISY_DEGREE, _HIGHEST_DEGREE = 100, 1000
+_LOWEST_CUTOFF = 5e-6  # of the norm: below it, the highest degree stretches too little
 _ROUNDING = 3e-7  # the residual that float32 leaves, as a share of the matrix's norm
 _SPAN_EDGES = 1 << 17
+_WIDEST_BAND = 200
 _SPAN_ROWS = 1 << 12
 
 
@@ -59,12 +64,13 @@ def lowest_eigenpairs(
     *,
     ceiling: float,
     tol: float,
-    max_iter: int = 50,
+    max_iter: int = 30,
 ) -> Eigenpairs:
     """The `count` lowest eigenpairs apart from the orthonormal, sparse columns of `null`.
 
     No eigenvalue of the sparse `laplacian` lies above `ceiling`. A pair has converged once its
     residual is `tol` times the first eigenvalue not asked for, or as small as float32 allows.
+    That eigenvalue counts as at least ceiling / n, which is what cutting off one node can cost.
     """
     n, width = laplacian.shape[0], _SLAB * math.ceil((count + 4 + count // 5) / _SLAB)
     if count == 0:
@@ -79,12 +85,15 @@ def lowest_eigenpairs(
     for iteration in range(max_iter):
         report("eigenvectors", iteration, max_iter)
         vectors = matrix.filter(vectors, cutoff, degree)
+        if degree > _NOISY_DEGREE:  # a short, wide filter removes the rounding of a long one
+            vectors = matrix.filter(vectors, ceiling / 50, 16)
         vectors -= null @ (null.T @ vectors)
         values, vectors, residuals = _ritz_pairs(matrix, _orthonormal(vectors))
         # The highest Ritz value is far too high until the block has settled.
         cutoff = min(values[-1], max(cutoff, 2 * values[count]), 0.9 * ceiling)
-        cutoff = max(cutoff, floor := _ROUNDING * ceiling)
-        excess = residuals[:count].max() / (tol * max(values[count], 0) + floor)
+        cutoff = max(cutoff, _LOWEST_CUTOFF * ceiling)
+        allowed = tol * max(values[count], ceiling / n) + _ROUNDING * ceiling
+        excess = residuals[:count].max() / allowed
         if converged := excess <= 1:
             break
         enough = matrix.degree(cutoff, values[count - 1], 1.5 * excess)
@@ -97,9 +106,38 @@ def lowest_eigenpairs(
 def _dense_eigenpairs(laplacian: Any, null: Any, count: int, ceiling: float) -> Eigenpairs:
     matrix = laplacian.toarray().astype(np.float64)
     values, vectors = np.linalg.eigh(matrix + 2 * ceiling * (null @ null.T).toarray())
-    values, vectors = values[:count], vectors[:, :count]
+    return _checked_pairs(matrix, values[:count], vectors[:, :count])
+
+
+def _checked_pairs(matrix: Any, values: np.ndarray, vectors: np.ndarray) -> Eigenpairs:
     residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0)
     return Eigenpairs(np.maximum(values, 0), vectors.astype(np.float32), residuals, True)
+
+
+def thin_eigenpairs(
+    laplacian: Any, null: Any, count: int, rng: np.random.Generator
+) -> Eigenpairs | None:
+    """`lowest_eigenpairs` in float64 by a banded inverse, or None if the band is too wide.
+
+    The eigenvalues of a long, thin graph such as a curve are too small for float32 to tell apart.
+    """
+    order, cells = reverse_cuthill_mckee(laplacian, symmetric_mode=True), laplacian.tocoo()
+    position = np.argsort(order)
+    columns = position[cells.col]
+    below = position[cells.row] - columns
+    if below.max() > _WIDEST_BAND:
+        return None
+    band, is_lower = np.zeros((below.max() + 1, len(order))), below >= 0
+    band[below[is_lower], columns[is_lower]] = cells.data[is_lower]
+    band[0] += (shift := 1e-11 * band[0].max())
+    factor = cholesky_banded(band, lower=True), True
+
+    def invert(vectors: np.ndarray) -> np.ndarray:
+        vectors = cho_solve_banded(factor, (vectors - null @ (null.T @ vectors))[order])[position]
+        return vectors - null @ (null.T @ vectors)
+
+    inverses, vectors = krylov_eigenpairs(invert, len(order), count, rng, 1e-10)
+    return _checked_pairs(laplacian, 1 / inverses - shift, vectors)
 
 
 class _Matrix:

@@ -10,10 +10,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
 
-from shoal.graph.eigensolver import Eigenpairs, lowest_eigenpairs
+from shoal.graph.eigensolver import Eigenpairs, lowest_eigenpairs, thin_eigenpairs
 from shoal.maps.eigen import complete_basis, fix_signs
 
 LAPLACIANS = ("symmetric", "random_walk", "unnormalized")
+_UNRESOLVED = 1e-5  # of the norm: float32 leaves the eigenvectors of lower values mixed
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +53,24 @@ class Laplacian:
         shares = self._masses / np.bincount(self.components, self._masses)[self.components]
         return sparse.csr_array((np.sqrt(shares), self.components, np.arange(len(shares) + 1)))
 
+    def _matrix(self, dtype: Any) -> Any:
+        """The symmetric form, M^−½·(D − W)·M^−½."""
+        W, stretch = self.affinity, self._masses**-0.5
+        cells = W.data * np.repeat(-stretch, np.diff(W.indptr)) * stretch[W.indices]
+        matrix = sparse.csr_array((cells.astype(dtype), W.indices, W.indptr), W.shape)
+        return matrix + sparse.diags_array((self.degrees / self._masses).astype(dtype))
+
     def eigenpairs(
         self, count: int, tol: float, rng: np.random.Generator, warn: bool = True
     ) -> Eigenpairs:
         """Up to `count` of the lowest pairs past those of `null`, in the symmetric form."""
-        W, stretch, diagonal = self.affinity, self._masses**-0.5, self.degrees / self._masses
-        cells = W.data * np.repeat(-stretch, np.diff(W.indptr)) * stretch[W.indices]
-        matrix = sparse.csr_array((cells.astype(np.float32), W.indices, W.indptr), W.shape)
-        matrix += sparse.diags_array(diagonal.astype(np.float32))
-        count = max(0, min(count, len(stretch) - self.n_components))
+        count = max(0, min(count, len(self.counts) - self.n_components))
+        ceiling = 2 * (self.degrees / self._masses).max()
         pairs = lowest_eigenpairs(
-            matrix, self.null, count, rng, ceiling=2 * diagonal.max(), tol=tol
+            self._matrix(np.float32), self.null, count, rng, ceiling=ceiling, tol=tol
         )
+        if count and (pairs.values[-1] < _UNRESOLVED * ceiling or not pairs.converged):
+            pairs = thin_eigenpairs(self._matrix(np.float64), self.null, count, rng) or pairs
         if warn and not pairs.converged:
             warnings.warn(
                 f"The eigenvectors did not converge: a residual is {pairs.residuals.max():.1e} "

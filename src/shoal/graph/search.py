@@ -24,7 +24,7 @@ from shoal.rows.threads import in_order
 TREE_COLUMNS = 6
 EXACT_WORK = 1e10  # points² × columns: a quarter of a second on one core
 _WANTED_RECALL = 0.96
-_MOST_WORK = 2e11
+_MOST_WORK = 1e11
 _TRIAL_QUERIES = 200
 _RUN_WORK, _LONGEST_RUN = 2e8, 4096
 

@@ -68,9 +68,9 @@ def move_places(
 ) -> None:
     """Write the next places of nodes first to stop, so that no node sees another's move.
 
-    Each node's edges are padded to whole vectors with weight 0, and `pushes` is the edge weight that
-    its pushes balance. `crowd` is the places shuffled and transposed: one load at a node's draw
-    gives 16 random nodes. `gaps` and `forces` have room for one vector an axis.
+    Each node's edges are padded to whole vectors with weight 0, and `pushes` is the edge weight
+    that its pushes balance. `crowd` is the places shuffled and transposed: one load at a node's
+    draw gives 16 random nodes. `gaps` and `forces` have room for one vector an axis.
     """
     dimensions = places.shape[1]
     for i in range(np.uintp(first), np.uintp(stop)):
