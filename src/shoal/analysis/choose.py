@@ -16,7 +16,7 @@ from shoal.scores.clusters import cross_table
 
 _MOST_GROUPS, _MOST_SLICES, _MOST_BY_GAP = 100, 5, 12
 _ALWAYS_TRIED = range(2, 9)
-_WIDE_GAP = 2.1
+_WIDE_GAP, _FEW_ROWS = 2.1, 3000
 # Adjusted Rand indices: two methods agree; one finds the groups, or confirms them; halves agree.
 _SAME, _FINDS, _CONFIRMS, _STABLE = 0.75, 0.7, 0.9, 0.8
 _BULK = 0.9  # the share of the rows past which one cluster is the whole table
@@ -201,7 +201,7 @@ def choose(X: np.ndarray, method: str, count: int | None, seed: int) -> Choice:
         groups = peaks if peaks and _is_useful(trials, peaks) else None
         # The eigengap would cut a long or bent group into lengths, so such groups are left whole.
         is_thin = groups and groups.rivals[0].score < _SAME and trials.dimension < 3
-        if count is None and not is_thin:
+        if count is None and not is_thin and len(trials.distinct) <= _FEW_ROWS:
             groups = (
                 _eigengap_groups(trials, methods, groups.modes.count if groups else 1) or groups
             )

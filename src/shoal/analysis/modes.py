@@ -100,6 +100,20 @@ class Landscape:
         )
 
 
+class LayoutLandscape(Landscape):
+    """The density of a neighbour map, whose `graph` is that of the rows' places.
+
+    A layout draws near rows into clumps, so it is read at the coarsest scale, a peak needs as many
+    rows, and a valley must be twice as deep as chance.
+    """
+
+    def __init__(self, graph: NeighborGraph) -> None:
+        super().__init__(graph, np.ones(len(graph.counts)), max(SCALES), max(SCALES), graph.nodes)
+
+    def count(self) -> int:
+        return self.islands + int(np.count_nonzero(self.depths > 2 * self.chance))
+
+
 def _drowned_depths(
     tree: sparse.coo_array, density: list[float], top: float, fewest: int
 ) -> np.ndarray:

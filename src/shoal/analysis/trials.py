@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shoal.analysis.modes import SCALES, Landscape, dimension, landscapes
+from shoal.analysis.modes import SCALES, Landscape, LayoutLandscape, dimension, landscapes
 from shoal.cluster.assignment import nearest_labels
 from shoal.cluster.kmeans import search
 from shoal.cluster.seeding import coreset
@@ -73,9 +73,7 @@ class Trials:
             mapper = NeighborMap(min_dist=0.0, random_state=self.seed)
             places = mapper.fit_transform(self.sample.X, graph=self._near)[self.distinct]
             graph = neighbor_graph(places, max(SCALES), random_state=self.seed)
-        # A layout draws near rows into small clumps, so it is read at the coarsest scale alone.
-        k = max(SCALES)
-        return [Landscape(graph, np.ones(len(graph.counts)), k, fewest=k, order=graph.nodes)]
+        return [LayoutLandscape(graph)]
 
     @cached_property
     def _near(self) -> NeighborGraph:
