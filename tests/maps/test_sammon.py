@@ -31,6 +31,13 @@ def test_the_kernel_gives_the_stress_and_its_gradient(n, dimensions):
         np.testing.assert_allclose(slope.ravel(), approx_fprime(places.ravel(), slow), atol=2e-6)
 
 
+def test_mirrored_distances_equal_computed_ones():
+    X = BLOBS[:1111].astype(np.float32)
+    mirrored, plain = (np.hstack(euclidean_panels(X, B))[:, :1111] for B in (X, X.copy()))
+    np.testing.assert_array_equal(mirrored, plain)
+    np.testing.assert_allclose(plain, cdist(X, X), rtol=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_iris_is_no_worse_than_in_r(seed):
     X = np.unique(IRIS, axis=0)

@@ -28,14 +28,27 @@ _TINY = 1e-30
 
 
 @kernel
-def fill_deltas(panels: np.ndarray, anchors: np.ndarray, deltas: np.ndarray) -> None:
-    """The distances from the panels' rows to the anchors."""
-    for start in range(0, len(anchors), 64):  # so few stay in the cache while the panels pass
+def fill_deltas(panels: np.ndarray, anchors: np.ndarray, skip: int, deltas: np.ndarray) -> None:
+    """The distances from the panels' rows to the anchors, but for the first `skip` of those."""
+    for start in range(skip, len(anchors), 60):  # so few stay in the cache as the panels pass
         for p in range(len(panels)):
-            for first in range(start, min(start + 64, len(anchors)), 4):
-                four = distances_to_four(panels, p, anchors, first)
-                for j in range(min(4, len(anchors) - first)):
-                    store(deltas, (p * len(anchors) + first + j) * lanes(deltas), sqrt(four[j]))
+            for first in range(start, min(start + 60, len(anchors)), 3):
+                # The fourth sum is compiled away: with it, AVX2 runs out of registers.
+                a, b, c, _ = distances_to_four(panels, p, anchors, first)
+                for j in range(min(3, len(anchors) - first)):
+                    at = (p * len(anchors) + first + j) * lanes(deltas)
+                    store(deltas, at, sqrt((a, b, c)[j]))
+
+
+@kernel
+def mirror_deltas(deltas: np.ndarray, start: int, stop: int) -> None:
+    """Where rows and anchors are the same, copy the distances of these panels to later panels."""
+    width, n = lanes(deltas), deltas.shape[1]
+    for p in range(start, stop):
+        for j in range(stop * width, n):
+            q, lane = np.uintp(j // width), np.uintp(j % width)
+            for i in range(width):
+                deltas[q, np.uintp(p * width + i), lane] = deltas[np.uintp(p), np.uintp(j), i]
 
 
 @step

@@ -26,7 +26,7 @@ from shoal.rows.budget import require_memory
 from shoal.rows.statistics import Moments, finite_columns, refuse_non_finite
 
 _MOST_LANDMARKS = 2000  # for "auto", and so the most rows that it solves exactly
-_SAMPLE_ROWS = 3000
+_SAMPLE_ROWS = 3000, 12_000  # the least and most; between them, a hundredth of the table
 _TOLERANCE = 0.025
 
 
@@ -184,7 +184,8 @@ class KernelPCA(Transformer):
         else:
             most = check.whole_number("n_landmarks", self.n_landmarks, 2)
         is_pivoted = n > most and similarity.is_definite
-        size = min(n, max(_SAMPLE_ROWS, 3 * most // 2) if is_pivoted else most)
+        affordable = int(np.clip(n // 100, *_SAMPLE_ROWS))
+        size = min(n, max(affordable, 3 * most // 2) if is_pivoted else most)
         require_memory(
             8 * size * (min(most, n) * (3 if is_pivoted else 1) + 2 * rows.n_columns + 30 * count),
             f"The kernel matrix of {size:,} rows",

@@ -76,7 +76,7 @@ class _Cholesky:
         self.similarity, self.sample = similarity, sample
         self.left = similarity.own(sample)
         self.noise = 1e-11 * self.left
-        self.factor, self.chosen = np.empty((len(sample), most)), np.empty(0, np.intp)
+        self.factor, self.chosen = np.empty((most, len(sample))).T, np.empty(0, np.intp)
 
     def grow(self, rng: np.random.Generator) -> bool:
         """Add pivots. False if there is no room, or nothing is left but rounding."""

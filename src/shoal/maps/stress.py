@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from shoal.kernels.panels import pack, read_only
-from shoal.kernels.sammon import BATCH, fill_deltas, relax, start_at_nearest
+from shoal.kernels.sammon import BATCH, fill_deltas, mirror_deltas, relax, start_at_nearest
 from shoal.kernels.vectors import aligned_zeros, lane_count
 from shoal.progress import report
 from shoal.rows.threads import in_order
@@ -33,11 +33,15 @@ def as_panels(distances: np.ndarray) -> np.ndarray:
 
 def euclidean_panels(rows: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """`as_panels` of the distances between float32 rows and anchors."""
-    panels, anchors = pack(rows, np.float32), read_only(anchors)
+    is_mutual, panels, anchors = rows is anchors, pack(rows, np.float32), read_only(anchors)
     deltas = aligned_zeros((len(panels), len(anchors), LANES), np.float32)
-    spans = _spans(len(panels))
-    for _ in in_order(lambda span: fill_deltas(panels[span], anchors, deltas[span]), spans):
-        pass
+
+    def fill(span: slice) -> None:
+        fill_deltas(panels[span], anchors, span.start * LANES * is_mutual, deltas[span])
+        if is_mutual:
+            mirror_deltas(deltas, span.start, span.stop)
+
+    list(in_order(fill, _spans(len(panels))))
     return deltas
 
 

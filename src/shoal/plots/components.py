@@ -221,7 +221,7 @@ def _stretched(ax: Axes, arrows: np.ndarray, names: list[str]) -> np.ndarray:
 def _name_arrows(ax: Axes, tips: np.ndarray, labels: list[str]) -> None:
     """Write names beside the tips. Those on one side are moved apart, so that none overlap."""
     halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
-    line = 0.025 * max(np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim()))
+    line = 0.03 * max(np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim()))
     for side, align in ((1, "left"), (-1, "right")):
         members = np.flatnonzero((tips[:, 0] >= 0) == (side > 0))
         members = members[tips[members, 1].argsort()]
