@@ -32,10 +32,8 @@ def test_a_saved_model_gives_the_training_rows_their_results_back(
     assert result.coordinates.shape[1] == len(result.summary["map_details"]["axes"]) == dims
     assert (np.nanstd(result.coordinates, axis=0) > 0).all()
     shoal.save(result, tmp_path / "m.shoal")
-    model, shuffled = (
-        shoal.load(tmp_path / "m.shoal"),
-        table.iloc[::-1, ::-1].rename(columns=str.upper),
-    )
+    model = shoal.load(tmp_path / "m.shoal")
+    shuffled = table.iloc[::-1, ::-1].rename(columns=str.upper)
     np.testing.assert_array_equal(model.predict(shuffled), result.labels[::-1])
     np.testing.assert_allclose(model.transform(shuffled), result.coordinates[::-1], atol=1e-4)
     assert model.predict(table.iloc[[4]]).tolist() == [-1]

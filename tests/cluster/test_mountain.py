@@ -19,15 +19,11 @@ def direct(X, count, grid, sigma=0.1, beta=0.1, kernel="gaussian"):
         return [chosen[i] for i in np.unique(cdist(Z, nodes[chosen]).argmin(axis=1))]
 
     low, span = X.min(axis=0), np.ptp(X, axis=0)
-    Z, nodes = (
-        (X - low) / span,
-        np.array(list(itertools.product(np.linspace(0, 1, grid), repeat=X.shape[1]))),
-    )
-    surfaces, chosen, free = (
-        [bump(cdist(nodes, Z), sigma).sum(axis=1)],
-        [],
-        np.ones(len(nodes), bool),
-    )
+    Z = (X - low) / span
+    nodes = np.array(list(itertools.product(np.linspace(0, 1, grid), repeat=X.shape[1])))
+    surfaces = [bump(cdist(nodes, Z), sigma).sum(axis=1)]
+    chosen = []
+    free = np.ones(len(nodes), bool)
     while len(chosen) != count and free.any():
         best = np.where(free, surfaces[-1], -np.inf).argmax()
         if count is None and surfaces[-1][best] < 0.15 * surfaces[0].max():

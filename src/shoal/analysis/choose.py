@@ -72,7 +72,7 @@ def _density_groups(trials: Trials, methods: list[str], count: int | None) -> Gr
 def _eigengap_groups(trials: Trials, methods: list[str], above: int) -> Groups | None:
     """In few rows a valley cannot be told from noise, but the graph can still fall into parts."""
     most = min(_MOST_BY_GAP, len(trials.distinct) // 8)
-    gaps = trials.spectrum(most).gaps()[:most] if most > above else []
+    gaps = trials.spectrum(most).gaps()[:most] if most > above else np.empty(0)
     for count in reversed(range(above + 1, len(gaps) + 1)):
         if gaps[count - 1] >= _WIDE_GAP:
             labels = trials.labels("spectral", count)
@@ -203,7 +203,7 @@ def choose(X: np.ndarray, method: str, count: int | None, seed: int) -> Choice:
         is_thin = groups and groups.rivals[0].score < _SAME and trials.dimension < 3
         if count is None and not is_thin and len(trials.distinct) <= _FEW_ROWS:
             groups = (
-                _eigengap_groups(trials, methods, groups.modes.count if groups else 1) or groups
+                _eigengap_groups(trials, methods, groups.modes.n_peaks if groups else 1) or groups
             )
     if groups:
         grounds = _by_groups(trials, groups, vary_count=count is None)

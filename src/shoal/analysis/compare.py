@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -32,7 +33,7 @@ class Entry:
     """One method's labels or one map's coordinates, or else why it failed."""
 
     name: str
-    result: np.ndarray | None = None
+    result: Any = None
     seconds: float = np.nan
     scores: dict[str, float] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -144,7 +145,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
     figure = new_figure(3 * _PANELS_A_ROW, 3.1 * sum(heights) + 0.8)
     figure.suptitle(as_text(comparison.title, 110), color=INK, weight="bold")
     for part, height, (heading, panels) in zip(
-        figure.subfigures(2, height_ratios=heights), heights, parts.items(), strict=True
+        np.ravel(figure.subfigures(2, height_ratios=heights)), heights, parts.items(), strict=True
     ):
         part.suptitle(heading, color=INK, size=11)
         for place, (places, labels, name, score, seconds) in enumerate(panels, 1):
@@ -157,5 +158,6 @@ def comparison_figure(comparison: Comparison) -> Figure:
             )
             ax.set(xticks=[], yticks=[])
             ax.set_title(f"{name}\n{score}, {seconds:.2f} s", size=9, color=INK)
-            ax.get_legend().remove()
+            if legend := ax.get_legend():
+                legend.remove()
     return figure

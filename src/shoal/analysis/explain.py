@@ -117,10 +117,8 @@ class Levels:
     def over_represented(self, cluster: int) -> list[dict[str, Any]]:
         """Values far more common in the cluster than overall, and by more than chance."""
         size = max(self.counts[cluster].sum(), 1)
-        share, overall = (
-            self.counts[cluster] / size,
-            self.counts.sum(axis=0) / max(self.counts.sum(), 1),
-        )
+        share = self.counts[cluster] / size
+        overall = self.counts.sum(axis=0) / max(self.counts.sum(), 1)
         is_sure = (share - overall) * np.sqrt(size) >= 2 * np.sqrt(overall * (1 - overall))
         is_large = (share - overall >= 0.15) | ((share >= 2 * overall) & (share >= 0.1))
         return [

@@ -65,10 +65,8 @@ def _refit_on_sample(spectral: Any, X: np.ndarray, rows: np.ndarray) -> None:
     """Solve on rows that hold every group, extend to all, and number the clusters by size again."""
     labels = spectral.fit(X[rows]).predict(X)
     numbers = ranks(sizes := np.bincount(labels))
-    spectral.labels_, spectral.landmark_labels_ = (
-        numbers[labels],
-        numbers[spectral.landmark_labels_],
-    )
+    spectral.labels_ = numbers[labels]
+    spectral.landmark_labels_ = numbers[spectral.landmark_labels_]
     spectral.cluster_sizes_ = -np.sort(-sizes)
 
 
@@ -82,10 +80,8 @@ def run_job(
         X = study.prepared.X
         with collected_warnings(cautions):
             method, clusterer, choice = fit_clusterer(X, request, graph := SharedGraph(X))
-            classes, is_continuum = (
-                study.classes(clusterer.labels_),
-                bool(choice and choice["is_continuum"]),
-            )
+            classes = study.classes(clusterer.labels_)
+            is_continuum = bool(choice and choice["is_continuum"])
             found = fit_map(X, request, for_map, classes, graph, is_continuum)
         extra = extra_axes(X, found.coordinates, request.dims, request.seed)
         options = {name: value for name, value in vars(reading).items() if value is not None}
@@ -102,7 +98,7 @@ def run_job(
         placement = Placement.spread_over(
             study.prepared.usable, clusterer.labels_, coordinates, model.memberships(X)
         )
-        summary = {
+        summary: dict[str, Any] = {
             "source": table.name,
             "rows": table.n_rows,
             "method": method,

@@ -35,7 +35,7 @@ class Placement(NamedTuple):
 
         def spread(values: np.ndarray, blank: float, dtype: type) -> np.ndarray:
             out: np.ndarray = np.full((len(usable), *values.shape[1:]), blank, dtype)
-            out[usable] = values
+            out[usable] = values[: np.count_nonzero(usable)]
             return out
 
         shares = None if memberships is None else spread(memberships, np.nan, np.float32)
@@ -117,14 +117,10 @@ class Model:
     def place(self, table: Table) -> Placement:
         """Label and place a table's rows."""
         X, usable, _ = self.preparation.apply(table)
-        # Estimators refuse no rows at all, so they get one that is then dropped.
-        rows = X if len(X) else np.zeros((1, X.shape[1]), X.dtype)
-        results = (
-            self.clusterer.predict(rows),
-            self.complete(rows, self.mapper.transform(rows)),
-            self.memberships(rows),
-        )
-        return Placement.spread_over(usable, *(r if r is None else r[: len(X)] for r in results))
+        if not len(X):  # estimators refuse no rows at all, so they get one that is then dropped
+            X = np.zeros((1, X.shape[1]), X.dtype)
+        places = self.complete(X, self.mapper.transform(X))
+        return Placement.spread_over(usable, self.clusterer.predict(X), places, self.memberships(X))
 
     def predict(self, source: Any) -> np.ndarray:
         """The cluster of each row of a file, array or frame; −1 if too much of it is missing."""

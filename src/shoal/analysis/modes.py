@@ -21,7 +21,7 @@ _CLEAR_DROP = 1.25  # from the last peak that counts to the first that does not
 class Modes(NamedTuple):
     """Each node's peak, and whether it lies in that peak's denser part."""
 
-    count: int
+    n_peaks: int
     labels: np.ndarray
     is_core: np.ndarray
 

@@ -82,10 +82,8 @@ def _apply_codes(table: Table, profiles: list[Profile]) -> None:
             figures = (
                 (rest.mean(dtype=float), rest.min(), rest.max()) if len(rest) else [np.nan] * 3
             )
-            profile.present, (profile.mean, profile.low, profile.high) = (
-                len(rest),
-                map(float, figures),
-            )
+            profile.present = len(rest)
+            (profile.mean, profile.low, profile.high) = map(float, figures)
 
 
 def _count_values(table: Table, profile: Profile, sample: np.ndarray) -> None:

@@ -137,14 +137,10 @@ def _why_date(profile: Profile) -> str | None:
     if 18000101 <= profile.low <= profile.high <= 22001231:
         is_day = (whole % 100 <= 31) & (whole // 100 % 100 <= 12) & (whole % 100 > 0)
         return "dates written as YYYYMMDD" if is_day.all() else None
-    minutes = (
-        np.unique(whole.astype(np.int64) % 100) if 0 <= profile.low < profile.high <= 2400 else []
-    )
-    return (
-        "clock times written as HHMM"
-        if len(minutes) >= 40 and minutes[-1] < 60 and profile.high > 600
-        else None
-    )
+    if profile.low >= 0 and 600 < profile.high <= 2400:
+        minutes = np.unique(whole.astype(np.int64) % 100)
+        return "clock times written as HHMM" if len(minutes) >= 40 and minutes[-1] < 60 else None
+    return None
 
 
 def _classify(profile: Profile, n_rows: int, is_first: bool) -> tuple[Kind, str]:

@@ -18,9 +18,8 @@ Box = dict[int, tuple[float, float]]  # for some columns, the values above one a
 
 def rule(text: str, fits: np.ndarray, members: np.ndarray) -> dict[str, Any]:
     """A rule with the share of its rows that are members, and of the members that it catches."""
-    both = np.count_nonzero(fits & members)
-    precision, recall = both / max(np.count_nonzero(fits), 1), both / np.count_nonzero(members)
-    return {"text": text, "precision": float(precision), "recall": float(recall)}
+    both, fitting, size = (int(np.count_nonzero(rows)) for rows in (fits & members, fits, members))
+    return {"text": text, "precision": both / max(fitting, 1), "recall": both / size}
 
 
 def _best_box(X: np.ndarray, is_member: np.ndarray, weights: np.ndarray) -> Box:
@@ -29,7 +28,9 @@ def _best_box(X: np.ndarray, is_member: np.ndarray, weights: np.ndarray) -> Box:
     caught = tree.value[:, 0, 1] * tree.weighted_n_node_samples
     f1 = 2 * caught / (tree.weighted_n_node_samples + caught[0])
     boxes: dict[int, Box] = {0: {}}
-    for node in np.flatnonzero(tree.children_left >= 0):  # parents come before their children
+    for node in np.flatnonzero(
+        tree.children_left >= 0
+    ).tolist():  # parents come before their children
         column, cut = tree.feature[node], tree.threshold[node]
         low, high = boxes[node].get(column, (-np.inf, np.inf))
         boxes[tree.children_left[node]] = boxes[node] | {column: (low, cut)}

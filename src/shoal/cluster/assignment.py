@@ -187,10 +187,8 @@ class _Dense(Assignment):
             self._totals = NO_WEIGHTS
 
     def _move(self, block: Block, moves: np.ndarray) -> bool:
-        weights, origin = (
-            NO_WEIGHTS if block.weights is None else block.weights,
-            self.centres.frame.origin,
-        )
+        weights = NO_WEIGHTS if block.weights is None else block.weights
+        origin = self.centres.frame.origin
         return move_rows(block.X, self.stretch, weights, origin, self.labels, moves, self._totals)
 
     def totals(self, block: Block) -> np.ndarray:

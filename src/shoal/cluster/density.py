@@ -48,10 +48,8 @@ class _Products(NamedTuple):
     @classmethod
     def of(cls, points: np.ndarray) -> "_Products":
         points -= points.mean(axis=0)
-        norms, right = (
-            np.vecdot(points, points),
-            np.ones((len(points), points.shape[1] + 2), np.float32),
-        )
+        norms = np.vecdot(points, points)
+        right = np.ones((len(points), points.shape[1] + 2), np.float32)
         right[:, :-2], right[:, -1] = points, norms
         return cls(right, 4 * (points.shape[1] + 8) * norms.max())
 
@@ -128,11 +126,13 @@ class Bumps:
         if cost <= _TRIVIAL:
             return Estimate(self.exact(rows, points), np.zeros(len(points)))
         parts, heights = np.array_split(points, min(len(points), int(cost // 2e10) + 1)), []
+
+        def rough(part: np.ndarray) -> np.ndarray:
+            return rows.reduce(lambda block: self._sums(block, part, np.float32)[0])
+
         for number, part in enumerate(parts):
             report("heights", number, len(parts))
-            heights.append(
-                rows.reduce(lambda block, part=part: self._sums(block, part, np.float32)[0])
-            )  # type: ignore[misc]
+            heights.append(rough(part))
         return self._rough(np.concatenate(heights), weight)
 
     def at_own_rows(self, table: Block) -> Estimate:

@@ -229,10 +229,8 @@ class FuzzyCMeans(ClusterMixin, Estimator):
                 -Solution(rows, Centres.at(found.path[-1], rows)).sizes, kind="stable"
             )
         else:
-            found, earlier = (
-                fuzzy_c_means(rows, init, m, max_iter, tol and tol * trial.variance),
-                [],
-            )
+            found = fuzzy_c_means(rows, init, m, max_iter, tol and tol * trial.variance)
+            earlier = []
             order = np.arange(count)
         self._keep(rows, found, order, m)
         if record:

@@ -38,10 +38,8 @@ class FuzzyCentres:
         chunk = len(panels) * panels.shape[2]
         shapes = (chunk,), (-(-count // 4) * 4, chunk), (count, chunk)
         scratch = Scratch(panels, *(aligned_zeros(shape, self.dtype) for shape in shapes))
-        weights, scale = (
-            NO_WEIGHTS if block.weights is None else block.weights,
-            np.full(width, self.scale),
-        )
+        weights = NO_WEIGHTS if block.weights is None else block.weights
+        scale = np.full(width, self.scale)
         fuzzy_pass(
             block.X,
             weights,

@@ -7,7 +7,7 @@ becomes a centre, m(c)·exp(−‖v − c‖² / 2β²) is subtracted from all, 
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from shoal.estimators.base import threaded
 from shoal.progress import report
 from shoal.rows import Block, MemoryRows, Rows
 from shoal.rows.base import largest
-from shoal.rows.budget import require_memory
 from shoal.rows.statistics import finite_columns
 
 _STOP = 0.15  # of the first peak
@@ -66,16 +65,6 @@ class Grid:
         )
 
 
-class Mountains(NamedTuple):
-    """The centres found, and the surface they were cut from."""
-
-    centres: np.ndarray
-    heights: np.ndarray
-    surface: Surface
-    steps: list[np.ndarray]
-    is_whole_grid: bool
-
-
 def default_grid(sigma: float, n_axes: int) -> int:
     """Nodes σ/4 apart. In three or four columns, fewer if that lets the whole grid be searched."""
     fine = math.ceil(4 / sigma) + 1
@@ -106,70 +95,73 @@ def _surface(
     return Surface(rows, bumps, points, bumps.at_points(rows, points, weight)), False
 
 
-def mountains(
-    rows: Rows,
-    count: int | None,
-    *,
-    sigma: float = 0.1,
-    beta: float = 0.1,
-    nodes: np.ndarray | None = None,
-    exponential: bool = False,
-    record: bool = False,
-    seed: int = 0,
-) -> tuple[Mountains, Grid]:
-    """Take peaks until `count` of them win rows or, with None, until they fall low."""
-    columns = finite_columns(rows)
-    varies, to_box = columns.high > columns.low, inverse_ranges(columns.low, columns.high)
-    grid = Grid(
-        columns.low,
-        columns.high,
-        np.where(varies, default_grid(sigma, varies.sum()) if nodes is None else nodes, 1),
-    )
-    side = (math.log2(math.e) if exponential else math.sqrt(math.log2(math.e) / 2)) / sigma
-    bumps = Bumps(columns.low, to_box * side, varies * side, exponential)
-    surface, is_whole_grid = _surface(rows, grid, bumps, columns.table_weight, seed)
+class Mountains:
+    """The surface over a table's grid, from which peaks are taken one by one."""
 
-    def place(peaks: list[tuple[int, float]]) -> np.ndarray:
-        return grid.low + surface.points[[index for index, _ in peaks]] / side * (
-            grid.high - grid.low
+    def __init__(
+        self,
+        rows: Rows,
+        sigma: float = 0.1,
+        nodes: np.ndarray | None = None,
+        exponential: bool = False,
+        seed: int = 0,
+    ) -> None:
+        columns = finite_columns(rows)
+        varies = columns.high > columns.low
+        counts = default_grid(sigma, varies.sum()) if nodes is None else nodes
+        self.rows, self.sigma, self.seed = rows, sigma, seed
+        self.grid = Grid(columns.low, columns.high, np.where(varies, counts, 1))
+        self.to_box = inverse_ranges(columns.low, columns.high)
+        # The box's side, in the units where a bump is a power of two.
+        self.side = (math.log2(math.e) if exponential else math.sqrt(math.log2(math.e) / 2)) / sigma
+        bumps = Bumps(columns.low, self.to_box * self.side, varies * self.side, exponential)
+        self.surface, self.is_whole_grid = _surface(
+            rows, self.grid, bumps, columns.table_weight, seed
         )
 
-    def winners(peaks: list[tuple[int, float]]) -> list[tuple[int, float]]:
-        labels = nearest_scaled(rows, place(peaks).astype(rows.dtype), to_box)
-        sizes = rows.reduce(lambda block: np.bincount(labels(block), block.weights, len(peaks)))
-        return [peak for peak, size in zip(peaks, sizes, strict=True) if size]
+    def places(self, nodes: Any) -> np.ndarray:
+        """Candidate nodes in the data's units."""
+        return self.grid.low + self.surface.points[nodes] / self.side * (
+            self.grid.high - self.grid.low
+        )
 
-    bar, kept, taken = np.full(len(surface.points), -np.inf), [], 0
-    steps = [surface.heights()] if record else []
-    while len(kept) != count and (peak := surface.peak(bar)):
-        report("centres", len(kept), count)
-        surface.cut_down(*peak, beta / sigma)
-        if count is None and not kept:
-            bar[:] = _STOP * peak[1]
-        bar[peak[0]], taken = np.inf, taken + 1
-        kept.append(peak)
-        if record:
-            require_memory(
-                16 * len(bar) * len(steps), "The recorded steps", "Turn record_steps off."
-            )
-            steps.append(surface.heights())
-        if len(kept) == count:
-            kept = winners(kept)
-        if count and taken == 2 * count + 100 and is_whole_grid:
-            # The peaks left are far from any row. An occupied node is sure to win some.
-            occupied = grid.occupied_nodes(rows, len(bar), seed) @ np.append(
-                np.cumprod(grid.counts[:0:-1])[::-1], 1
-            )
-            bar[np.setdiff1d(np.arange(len(bar)), occupied)] = np.inf
-            surface.is_exact = False
-    kept = kept if len(kept) == count else winners(kept)
-    heights = np.array([height for _, height in kept])
-    return Mountains(place(kept), heights, surface, steps, is_whole_grid), grid
+    def _winners(self, peaks: dict[int, float]) -> dict[int, float]:
+        labels = nearest_scaled(
+            self.rows, self.places(list(peaks)).astype(self.rows.dtype), self.to_box
+        )
+        sizes = self.rows.reduce(
+            lambda block: np.bincount(labels(block), block.weights, len(peaks))
+        )
+        return {node: peaks[node] for node, size in zip(peaks, sizes, strict=True) if size}
+
+    def _unoccupied(self) -> np.ndarray:
+        strides = np.append(np.cumprod(self.grid.counts[:0:-1])[::-1], 1)
+        occupied = self.grid.occupied_nodes(self.rows, self.grid.size, self.seed) @ strides
+        return np.setdiff1d(np.arange(self.grid.size), occupied)
+
+    def peaks(self, count: int | None, beta: float = 0.1) -> dict[int, float]:
+        """Nodes and their heights, until `count` of them win rows or, with None, they fall low."""
+        surface, kept, taken = self.surface, dict[int, float](), 0
+        bar = np.full(len(surface.points), -np.inf)
+        while len(kept) != count and (peak := surface.peak(bar)):
+            report("centres", len(kept), count)
+            node, height = peak
+            surface.cut_down(node, height, beta / self.sigma)
+            if count is None and not kept:
+                bar[:] = _STOP * height
+            bar[node], kept[node], taken = np.inf, height, taken + 1
+            if len(kept) == count:
+                kept = self._winners(kept)
+            if count and taken == 2 * count + 100 and self.is_whole_grid:
+                # The peaks left are far from any row. An occupied node is sure to win some.
+                bar[self._unoccupied()], surface.is_exact = np.inf, False
+        return kept if len(kept) == count else self._winners(kept)
 
 
 def mountain_start(sample: Block, count: int) -> np.ndarray:
     """Up to `count` grid nodes to start another method from."""
-    return mountains(MemoryRows(sample), count)[0].centres
+    mountains = Mountains(MemoryRows(sample))
+    return mountains.places(list(mountains.peaks(count)))
 
 
 class MountainClustering(PeakClusterer):
@@ -242,30 +234,37 @@ class MountainClustering(PeakClusterer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the centres. X is an array, a `Stream` or a Dask collection."""
         rows = self._training_rows(X)
-        node_count = partial(check.whole_number, least=2, most=10**9)
-        found, grid = mountains(
+        count = (
+            None if self.n_clusters is None else check.cluster_count(self.n_clusters, rows.n_rows)
+        )
+        beta, node_count = (
+            check.number("beta", self.beta, 1e-8),
+            partial(check.whole_number, least=2, most=10**9),
+        )
+        mountains = Mountains(
             rows,
-            None if self.n_clusters is None else check.cluster_count(self.n_clusters, rows.n_rows),
-            sigma=check.number("sigma", self.sigma, 1e-8),
-            beta=check.number("beta", self.beta, 1e-8),
-            nodes=None
+            check.number("sigma", self.sigma, 1e-8),
+            None
             if self.grid is None
             else check.per_column("grid", self.grid, rows.n_columns, node_count),
-            exponential=check.choice("kernel", self.kernel, "gaussian", "exponential")
-            != "gaussian",
-            record=check.flag("record_steps", self.record_steps),
-            seed=check.new_seed(check.generator(self.random_state)),
+            check.choice("kernel", self.kernel, "gaussian", "exponential") != "gaussian",
+            check.new_seed(check.generator(self.random_state)),
         )
-        surface, shortage = found.surface, "no other node of the grid wins a row"
-        self._keep_centres(rows, found.centres, inverse_ranges(grid.low, grid.high), shortage)
-        self.heights_, self.grid_ = found.heights, grid.counts
-        self.n_landmarks_ = None if found.is_whole_grid else len(surface.points)
-        self.is_exact_ = found.is_whole_grid and surface.is_exact
-        if self.record_steps:
-            shape = tuple(grid.counts) if found.is_whole_grid and rows.n_columns < 32 else (-1,)
-            nodes = grid.low + surface.points * inverse_ranges(0 * grid.low, surface.bumps.scale)
-            self.steps_ = {
-                "nodes": nodes,
-                "surface": np.reshape(found.steps, (len(found.steps), *shape)),
-            }
+        surface, is_whole = mountains.surface, mountains.is_whole_grid
+        if check.flag("record_steps", self.record_steps):
+            surface.record()
+        peaks = mountains.peaks(count, beta)
+        self._keep_centres(
+            rows,
+            mountains.places(list(peaks)),
+            mountains.to_box,
+            "no other node of the grid wins a row",
+        )
+        self.heights_, self.grid_ = np.array(list(peaks.values())), mountains.grid.counts
+        self.n_landmarks_ = None if is_whole else len(surface.points)
+        self.is_exact_ = is_whole and surface.is_exact
+        if surface.steps:
+            shape = tuple(self.grid_) if is_whole and rows.n_columns < 32 else (-1,)
+            heights = np.reshape(surface.steps, (len(surface.steps), *shape))
+            self.steps_ = {"nodes": mountains.places(slice(None)), "surface": heights}
         return self

@@ -12,6 +12,7 @@ from shoal.cluster.density import AFFORDABLE, Bumps, Estimate, near, work
 from shoal.estimators.base import Estimator
 from shoal.rows import Block, MemoryRows, Rows
 from shoal.rows.base import kernel_ready, largest
+from shoal.rows.budget import require_memory
 from shoal.rows.distances import row_norms
 from shoal.rows.statistics import check_block
 
@@ -27,7 +28,15 @@ class Surface:
         self._cut = np.zeros(len(points))
         self._tie = 4e-15 * self._heights.max()  # heights this close differ by rounding alone
         self._allowance = AFFORDABLE / 4
+        self.steps: list[np.ndarray] = []
         self.is_exact = True  # False once too many near ties had to be left unsettled
+
+    def record(self) -> None:
+        """Keep the heights in `steps`: now, and after each later cut."""
+        require_memory(
+            16 * len(self.points) * len(self.steps), "The recorded steps", "Turn record_steps off."
+        )
+        self.steps.append(self.heights())
 
     def heights(self) -> np.ndarray:
         """The best estimate of every height, after the cuts so far."""
@@ -38,41 +47,28 @@ class Surface:
         heights = self.heights()
         contenders, batch = np.flatnonzero(heights + self._error > bar), 4
         while True:
-            height, error = (
-                self._heights[contenders] - self._cut[contenders],
-                self._error[contenders],
-            )
+            height = self._heights[contenders] - self._cut[contenders]
+            error = self._error[contenders]
             sure = np.max(height - error, where=height - error > bar[contenders], initial=-np.inf)
             alive = (height + error > bar[contenders]) & (height + error >= sure - self._tie)
             contenders, height, error = contenders[alive], height[alive], error[alive]
             doubtful = error > self._tie / 8
             if not doubtful.any():
                 return (int(contenders[0]), float(height[0])) if len(contenders) else None
-            if self._allowance < 0 and batch > 4 and sure > -np.inf:
-                contenders, self.is_exact = (
-                    contenders[~doubtful | (height - error >= sure)][:_CROWD],
-                    False,
-                )
-                doubtful = self._error[contenders] > self._tie / 8
-                height = self.heights()[contenders]
-            if doubtful.any():
-                self._settle(contenders[doubtful], height[doubtful], batch)
+            self._settle(contenders[doubtful], height[doubtful], batch)
+            if self._allowance < 0 and sure > -np.inf:  # near ties would take minutes to part
+                self._error[contenders], self.is_exact = 0, False
             batch = min(4 * batch, 1024)
 
     def _settle(self, doubtful: np.ndarray, heights: np.ndarray, batch: int) -> None:
         """Narrow the error of a crowd of contenders, and sum the most promising few exactly."""
         points, width = self.points[doubtful].astype(np.float64), self.points.shape[1]
-        if (
-            len(doubtful) > max(_CROWD, 4 * batch, 4 * width)
-            and batch > 4
-            and not self.bumps.rooted
-        ):
+        is_crowd = batch > 4 and len(doubtful) > max(_CROWD, 4 * batch, 4 * width)
+        if is_crowd and not self.bumps.rooted:
             local = near(self.rows, self.bumps, points[heights.argmax()], points)
             better = local.error < self._error[doubtful]
-            self._heights[doubtful[better]], self._error[doubtful[better]] = (
-                local.heights[better],
-                local.error[better],
-            )
+            self._heights[doubtful[better]] = local.heights[better]
+            self._error[doubtful[better]] = local.error[better]
             heights = self._heights[doubtful] - self._cut[doubtful]
         # Copies of one point share one sum.
         keys = np.ascontiguousarray(points + 0.0).view(f"V{8 * width}").ravel()
@@ -91,6 +87,8 @@ class Surface:
         exponent = distances / widening if self.bumps.rooted else (distances / widening) ** 2
         reached = np.flatnonzero(exponent < 200)
         self._cut[reached] += amount * np.exp2(-exponent[reached])
+        if self.steps:
+            self.record()
         return distances
 
 

@@ -19,7 +19,7 @@ from shoal.estimators.base import threaded
 from shoal.progress import report
 from shoal.rows import Block, MemoryRows, Rows
 from shoal.rows.base import sample_numbers
-from shoal.rows.budget import memory_budget, require_memory
+from shoal.rows.budget import memory_budget
 from shoal.rows.statistics import Columns, finite_columns
 
 _RADIUS = math.sqrt(4 / math.log(2))  # ρ = 1, in the units where the bump is 2^(−d²)
@@ -168,7 +168,8 @@ class SubtractiveClustering(PeakClusterer):
         if (flat := (box[1] < box[0]) | ((box[1] == box[0]) & (columns.high > columns.low))).any():
             low, high = box[:, flat.argmax()]
             raise ShoalError(
-                f"bounds must rise in each column, but column {flat.argmax()} has {low:g} to {high:g}."
+                f"bounds must rise in each column, but column {flat.argmax()} has {low:g} "
+                f"to {high:g}."
             )
         return box
 
@@ -190,28 +191,21 @@ class SubtractiveClustering(PeakClusterer):
         is_sample = len(numbers) < rows.n_rows
         table = rows.take(numbers) if is_sample else rows.gather()
 
-        surface, peaks = potentials(table, bumps), []
-        steps = [surface.heights()] if record else []
-        for peak in subtract(surface, count, rule):
-            peaks.append(peak)
-            if record:
-                require_memory(
-                    16 * len(table) * len(steps), "The recorded steps", "Turn record_steps off."
-                )
-                steps.append(np.maximum(surface.heights(), 0 if count is None else -np.inf))
-
+        surface = potentials(table, bumps)
+        if record:
+            surface.record()
+        peaks = list(subtract(surface, count, rule))
         indices, heights = (np.array(values) for values in zip(*peaks, strict=True))
         self._keep_centres(rows, table.X[indices], scale, f"only {len(peaks)} distinct rows exist")
-        self.center_indices_, self.potentials_ = (
-            numbers[indices],
-            heights * (rows.n_rows / len(table)),
-        )
+        self.center_indices_ = numbers[indices]
+        self.potentials_ = heights * (rows.n_rows / len(table))
         self.sigmas_ = radius * (high - low) / math.sqrt(8)
         self.n_landmarks_ = len(table) if is_sample else None
         self.is_exact_ = surface.is_exact and not is_sample
         if record:
+            steps = np.maximum(surface.steps, 0 if count is None else -np.inf)
             self.steps_ = {
                 "rows": numbers,
-                "potentials": np.array(steps) * (rows.n_rows / len(table)),
+                "potentials": steps * (rows.n_rows / len(table)),
             }
         return self

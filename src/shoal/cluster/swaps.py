@@ -65,7 +65,7 @@ def _not_neighbours(points: np.ndarray, order: np.ndarray, count: int) -> list[i
     """
     taken: list[int] = [order[0]]
     if count > 1:
-        spared, distances_to = set(), distances_from(points)
+        spared, distances_to = set[int](), distances_from(points)
         for centre in order[1:]:
             spared.update(np.argsort(distances_to(points[taken[-1:]])[0])[:2])
             if centre not in spared:

@@ -310,7 +310,7 @@ def _record_winners(
         moves[moved, 0], moves[moved, 1] = i, bounds.labels[i]
         moved += np.uintp(winner != bounds.labels[i])
         bounds.labels[i], bounds.upper[i] = winner, reach
-    return np.intp(moved)
+    return int(moved)
 
 
 @kernel
@@ -345,7 +345,7 @@ def reassign(
     drift, group_drift = np.empty(len(previous) + 1, _F32), np.empty(groups, _F32)
     waiting, lower = np.empty(_SCAN + size, np.uint32), bounds.lower.reshape(-1)
     measure_drift(book, previous, drift, group_drift)
-    queued = moved = scanned = np.intp(0)
+    queued = moved = scanned = min(n, 0)  # a plain 0 would have every step compiled twice
     while scanned < n or queued > 0:
         while queued < size and scanned < n:
             queued = _find_unsettled(bounds, scanned, drift, group_drift, waiting, queued)

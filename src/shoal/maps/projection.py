@@ -25,10 +25,8 @@ def project(rows: Rows, mean: np.ndarray, axes: np.ndarray) -> Any:
         if sparse.issparse(block.X):
             out = block.X @ axes.T + axes @ -mean
         else:
-            out, tile = (
-                np.empty((len(block), count), dtype),
-                np.empty((STRIP, lane_count(dtype)), dtype),
-            )
+            out = np.empty((len(block), count), dtype)
+            tile = np.empty((STRIP, lane_count(dtype)), dtype)
             chunk = aligned_zeros((STRIP * (2 if count <= 32 else 8), width), dtype)
             project_rows(block.X, shift, panels, offset, chunk, tile, out)
         if not np.isfinite(out[:, 0]).all():

@@ -107,7 +107,13 @@ def _draw_markers(ax: Axes, points: np.ndarray, codes: np.ndarray, colours: np.n
     order = np.random.default_rng(0).permutation(len(points))  # no group hides the others
     size = float(np.clip(16_000 / max(len(points), 1), 3, 26))
     ax.scatter(
-        *points[order].T, s=size, c=colours[codes[order]], linewidths=0, alpha=0.8, rasterized=True
+        points[order, 0],
+        points[order, 1],
+        s=size,
+        c=colours[codes[order]],
+        linewidths=0,
+        alpha=0.8,
+        rasterized=True,
     )
 
 
@@ -139,8 +145,9 @@ def _draw_density(
 
 def _pin_to_edge(ax: Axes, points: np.ndarray, colours: np.ndarray) -> None:
     every = max(1, len(points) // _MOST_MARKERS)
+    x, y = points[::every].T
     ax.scatter(
-        *points[::every].T, s=14, marker="D", c="none", edgecolors=colours[::every], linewidths=0.7
+        x, y, s=14, marker="D", c="none", edgecolors=colours[::every].tolist(), linewidths=0.7
     )
     note = f"◇ {len(points):,} far-off row{'s' * (len(points) > 1)}, pinned to the edge"
     ax.text(1, 1.005, note, transform=ax.transAxes, ha="right", va="bottom", size=7, color=MUTED)

@@ -73,10 +73,11 @@ class Block:
         if len(blocks) == 1:
             return Block(first.X, 0, first.weights, first.labels)
         stack = sparse.vstack if sparse.issparse(first.X) else np.concatenate
-        weights, labels = (
-            None if parts[0] is None else np.concatenate(parts)
-            for parts in ([b.weights for b in blocks], [b.labels for b in blocks])
-        )
+
+        def joined(parts: list[Any]) -> np.ndarray | None:
+            return None if parts[0] is None else np.concatenate(parts)
+
+        weights, labels = joined([b.weights for b in blocks]), joined([b.labels for b in blocks])
         return Block(kernel_ready(stack([b.X for b in blocks])), 0, weights, labels)
 
 

@@ -33,11 +33,9 @@ class DaskRows(Rows):
 
     def __init__(self, X: Any, weights: Any, labels: Any) -> None:
         self.n_rows, self.n_columns = X.shape
-        self.dtype, self.is_sparse, self.is_weighted = (
-            float_type(X.dtype),
-            False,
-            weights is not None,
-        )
+        self.dtype = float_type(X.dtype)
+        self.is_sparse = False
+        self.is_weighted = weights is not None
         self._lengths = tuple(length for length in X.chunks[0] if length)
         starts = np.cumsum((0, *self._lengths[:-1])).tolist()
         parts = self._split(X), starts, self._split(weights), self._split(labels)
