@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from shoal.errors import ShoalError
 from shoal.graph import search
 from shoal.graph.search import Index, build_index
 
@@ -27,6 +28,11 @@ def test_exact_search_matches_sorting_all_distances(n, width, count):
 def test_ties_go_to_the_lower_number():
     numbers, _ = Index(np.eye(40, dtype=np.float32)).nearest(np.zeros((1, 40), np.float32), 5)
     assert numbers.tolist() == [[0, 1, 2, 3, 4]]
+
+
+def test_queries_of_another_width_are_refused():
+    with pytest.raises(ShoalError, match="has 9 columns, not 8"):
+        Index(cloud(20, 9)).nearest(cloud(2, 8), 1)
 
 
 @pytest.fixture

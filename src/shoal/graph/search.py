@@ -15,6 +15,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial import KDTree
 
 from shoal.cluster.lloyd import lloyd
+from shoal.errors import ShoalError
 from shoal.kernels.neighbors import NO_KEY, PANEL, scan_cells
 from shoal.kernels.vectors import aligned_zeros
 from shoal.progress import report
@@ -99,6 +100,8 @@ class Index:
     def _scan(self, queries: np.ndarray, cells: np.ndarray, keys: np.ndarray) -> np.ndarray:
         """Lower the keys with the points of each query's row of `cells`."""
         panels, numbers, starts = self._cells
+        if queries.shape[1] != panels.shape[1]:  # the kernel does not check bounds
+            raise ShoalError(f"The index has {panels.shape[1]} columns, not {queries.shape[1]}.")
         visits = cells.astype(np.uint16).ravel()
         visitors = (np.argsort(visits, kind="stable") // max(cells.shape[1], 1)).astype(np.uint32)
         firsts = np.append(0, np.cumsum(np.bincount(visits, minlength=len(starts) - 1)))

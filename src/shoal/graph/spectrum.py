@@ -27,7 +27,7 @@ _PIECES_A_VECTOR = 2.5
 _MINOR_SHARE = 0.05  # of an average cluster
 _CRUMB_ROWS = 10
 _LINKAGE_NODES = 2000
-_GAP_FLOOR = 0.03
+_GAP_FLOOR = 0.01
 
 
 def _vector_count(n_clusters: int) -> int:
