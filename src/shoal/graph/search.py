@@ -105,7 +105,7 @@ class Index:
         visits = cells.astype(np.uint16).ravel()
         visitors = (np.argsort(visits, kind="stable") // max(cells.shape[1], 1)).astype(np.uint32)
         firsts = np.append(0, np.cumsum(np.bincount(visits, minlength=len(starts) - 1)))
-        scratch, tile = np.zeros((3, queries.shape[1]), np.float32), np.zeros(2 * PANEL, np.float32)
+        scratch, tile = np.zeros((4, queries.shape[1]), np.float32), np.zeros(2 * PANEL, np.float32)
         bits = tile.view(np.int32)
         scan_cells(panels, numbers, starts, queries, visitors, firsts, keys, scratch, tile, bits)
         return keys

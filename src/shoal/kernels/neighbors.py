@@ -39,14 +39,14 @@ def scan_cells(
     """Lower each query's `keys` with the points of the cells that it visits.
 
     Cell c holds the panels from cell_starts[c] on, whose lanes are the points in `numbers`, and
-    its visitors are listed from visitor_starts[c] on. `scratch` has room for three queries. `tile`
+    its visitors are listed from visitor_starts[c] on. `scratch` has room for four queries. `tile`
     is two vectors, one of distances and one for those queries' limits, and `tile_bits` is the
     same memory as int32.
     """
     last = keys.shape[1] - 1
     for cell in range(len(cell_starts) - 1):
-        for first in range(visitor_starts[cell], visitor_starts[cell + 1], 3):
-            count = min(3, visitor_starts[cell + 1] - first)
+        for first in range(visitor_starts[cell], visitor_starts[cell + 1], 4):
+            count = min(4, visitor_starts[cell + 1] - first)
             for j in range(count):
                 query = visitors[first + j]
                 for f in range(queries.shape[1]):
@@ -54,14 +54,12 @@ def scan_cells(
                 # One step above the last key's distance, so that a tie is looked at.
                 tile_bits[PANEL + j] = (keys[query, last] >> 32) + 1
             for p in range(cell_starts[cell], cell_starts[cell + 1]):
-                # The fourth is never computed. With it, AVX2 runs out of registers.
-                a, b, c, _ = distances_to_four(panels, p, scratch, np.intp(0))
-                three = a, b, c
+                four = distances_to_four(panels, p, scratch, np.intp(0))
                 for j in range(count):
-                    closer = less_mask(three[j], broadcast(tile, PANEL + j))
+                    closer = less_mask(four[j], broadcast(tile, PANEL + j))
                     if closer:
                         query = visitors[first + j]
-                        store(tile, 0, three[j])
+                        store(tile, 0, four[j])
                         while closer:
                             lane = np.uintp(lowest_bit(closer))
                             _insert(keys, query, np.int64(tile_bits[lane]) << 32 | numbers[p, lane])

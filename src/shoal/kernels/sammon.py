@@ -32,12 +32,11 @@ def fill_deltas(panels: np.ndarray, anchors: np.ndarray, skip: int, deltas: np.n
     """The distances from the panels' rows to the anchors, but for the first `skip` of those."""
     for start in range(skip, len(anchors), 60):  # so few stay in the cache as the panels pass
         for p in range(len(panels)):
-            for first in range(start, min(start + 60, len(anchors)), 3):
-                # The fourth sum is compiled away: with it, AVX2 runs out of registers.
-                a, b, c, _ = distances_to_four(panels, p, anchors, first)
-                for j in range(min(3, len(anchors) - first)):
+            for first in range(start, min(start + 60, len(anchors)), 4):
+                four = distances_to_four(panels, p, anchors, first)
+                for j in range(min(4, len(anchors) - first)):
                     at = (p * len(anchors) + first + j) * lanes(deltas)
-                    store(deltas, at, sqrt((a, b, c)[j]))
+                    store(deltas, at, sqrt(four[j]))
 
 
 @kernel
