@@ -81,7 +81,16 @@ def cases(data: Path | None) -> Iterator[Case]:
         ]
         if dtype == np.float32:
             contenders.append(Contender("faiss", partial(faiss_from_start, count), "faiss"))
-        yield Case(f"Same start, {name}", load, contenders, "inertia", inertia, group="Same start")
+        # float32 peers round near ties their own way, and so end up to 0.03% from Lloyd's path.
+        yield Case(
+            f"Same start, {name}",
+            load,
+            contenders,
+            "inertia",
+            inertia,
+            slack=5e-4,
+            group="Same start",
+        )
     kinds = {"Shoal": shoal.KMeans, "scikit-learn": sklearn.cluster.KMeans}
     for name, load, count, _ in tables(data):
         contenders = [

@@ -76,7 +76,8 @@ def _eigengap_groups(trials: Trials, methods: list[str], above: int) -> Groups |
     for count in reversed(range(above + 1, len(gaps) + 1)):
         if gaps[count - 1] >= _WIDE_GAP:
             labels = trials.labels("spectral", count)
-            if agreement(labels, trials.labels("kmeans", count)) >= _SAME:
+            is_shared = agreement(labels, trials.labels("kmeans", count)) >= _SAME
+            if is_shared and trials.stability(count) >= _SAME:
                 modes = Modes(count, labels[trials.distinct], np.ones(len(trials.distinct), bool))
                 evidence = (
                     f"The neighbour graph falls into {count} parts (an eigengap of "

@@ -186,11 +186,12 @@ class KMeans(ClusterMixin, Transformer):
     def _keep(self, solution: Solution, order: np.ndarray) -> None:
         """Store the solution with its clusters in `order`."""
         rows, rank = solution.rows, np.argsort(order)
-        # A row midway between two centres goes to the lower new number, as in `predict`.
-        centres = Centres(solution.centres.points, solution.centres.frame, rank)
-        numbers = rank.astype(np.int32)
-        self.labels_ = rows.map(lambda block: numbers[centres.assign(block).labels], np.int32)
-        sizes = rows.reduce(lambda b: np.bincount(centres.assign(b).labels, b.weights, len(rank)))
+        centres, sizes, numbers = solution.centres, solution.sizes, rank.astype(np.int32)
+        if (rank != centres.rank).any():
+            # A row midway between two centres goes to the lower new number, as in `predict`.
+            centres = Centres(centres.points, centres.frame, rank)
+            sizes = Solution(rows, centres).sizes
+        self.labels_ = rows.map(lambda block: numbers.take(centres.assign(block).labels), np.int32)
         self.cluster_centers_ = centres.points[order].astype(rows.dtype)
         self.cluster_sizes_, self.inertia_ = sizes[order], solution.inertia
         self.n_iter_ = solution.iterations

@@ -1,11 +1,12 @@
 """Lloyd's algorithm: assign each row to its nearest centre, move each centre to its rows' mean."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
 
-from shoal.cluster.assignment import Centres
+from shoal.cluster.assignment import Assignment, Centres
 from shoal.kernels.sums import COUNT, EXTRA_COLUMNS, WEIGHT
 from shoal.progress import report
 from shoal.rows import Block, Rows
@@ -23,25 +24,21 @@ class Solution:
     path: list[np.ndarray] = field(default_factory=list)  # the centres before these, if recorded
 
     @cached_property
-    def _by_cluster(self) -> np.ndarray:
-        count = len(self.centres.points)
-
-        def measure(block: Block) -> np.ndarray:
-            assignment = self.centres.assign(block)
-            terms = block.weights, block.weighted(assignment.costs(block))
-            return np.array([np.bincount(assignment.labels, t, count) for t in terms], np.float64)
-
-        return self.rows.reduce(measure)
-
-    @property
     def sizes(self) -> np.ndarray:
         """Each cluster's weight."""
-        return self._by_cluster[0]
+        return self._by_cluster(lambda block, _: block.weights)
 
-    @property
+    @cached_property
     def errors(self) -> np.ndarray:
         """Each cluster's part of the inertia."""
-        return self._by_cluster[1]
+        return self._by_cluster(lambda block, assignment: block.weighted(assignment.costs(block)))
+
+    def _by_cluster(self, term: Callable[[Block, Assignment], np.ndarray | None]) -> np.ndarray:
+        def sums(block: Block) -> np.ndarray:
+            assignment = self.centres.assign(block)
+            return np.bincount(assignment.labels, term(block, assignment), len(self.centres.points))
+
+        return self.rows.reduce(sums)
 
     @property
     def inertia(self) -> float:

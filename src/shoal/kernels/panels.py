@@ -12,6 +12,7 @@ from shoal.kernels.jit import kernel, step
 from shoal.kernels.vectors import (
     aligned_zeros,
     broadcast,
+    fence,
     filled,
     fma,
     lane_count,
@@ -57,9 +58,11 @@ def distances_to_four(panels: np.ndarray, p: int, points: np.ndarray, first: int
     while f < width:
         column = load(panels, (p * width + f) * lanes(panels))
         d0, d1 = column - broadcast(points, s0 + f), column - broadcast(points, s1 + f)
+        a0, a1 = fma(d0, d0, a0), fma(d1, d1, a1)
+        fence()  # all four at once, or an unrolled loop, would not fit AVX2's registers
         d2, d3 = column - broadcast(points, s2 + f), column - broadcast(points, s3 + f)
-        a0, a1, a2, a3 = fma(d0, d0, a0), fma(d1, d1, a1), fma(d2, d2, a2), fma(d3, d3, a3)
-        f = opaque(f + 1)  # unrolled, the loop runs out of registers on AVX2
+        a2, a3 = fma(d2, d2, a2), fma(d3, d3, a3)
+        f = opaque(f + 1)
     return a0, a1, a2, a3
 
 

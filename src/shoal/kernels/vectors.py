@@ -164,6 +164,16 @@ def opaque(_: Any, number: Any) -> Any:  # noqa: ARG001
 
 
 @intrinsic
+def fence(_: Any) -> Any:
+    """Keep the instructions on either side apart, so that fewer values are live at once."""
+
+    def emit(_: Any, builder: Any, *__: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], True)
+
+    return types.void(), emit
+
+
+@intrinsic
 def filled(_: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, with the number type of the array or vector `like`."""
 
