@@ -4,7 +4,7 @@ import platform
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ from shoal.scores.maps import map_quality
 from shoal.tables import ReadOptions, Table
 
 _STOPS_BY_ITSELF = ("mountain", "subtractive")
-_PACKAGES = ("shoal", "numpy", "scipy", "numba", "scikit-learn")
+_PACKAGES = ("shoal", "numpy", "scipy", "numba", "sklearn")
 
 
 @contextmanager
@@ -107,7 +107,10 @@ def run_job(
         }
         summary |= _findings(study, request, model, placement, found, choice)
     summary["remarks"] = [*summary["remarks"], *cautions]
-    versions = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+    versions = {
+        "python": platform.python_version(),
+        **{name: import_module(name).__version__ for name in _PACKAGES},
+    }
     return model, placement, summary | {"versions": versions, "seed": int(request.seed)}
 
 
