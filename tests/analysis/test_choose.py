@@ -38,7 +38,7 @@ def test_a_given_count_or_method_leaves_the_other_to_be_chosen():
 def test_slices_of_a_continuum_are_called_that(rng, shape, draw):
     summary = shoal.analyze(getattr(rng, draw)(size=shape), map="pca").summary
     assert "slices of a continuum" in summary["remarks"][0]
-    assert 2 <= len(summary["clusters"]) <= 8
+    assert 2 <= len(summary["clusters"]) <= 5
 
 
 def test_a_rare_group_at_the_end_of_many_rows_is_found_and_drawn(rng):

@@ -77,3 +77,9 @@ def test_clusters_get_different_names(rng):
 )
 def test_figures_are_short(value, text):
     assert figure(value) == text
+
+
+def test_huge_values_and_close_means_are_put_into_words(rng):
+    X = rng.normal(size=(200, 2)) + np.repeat([0, 8], 100)[:, None]
+    assert "e+19" in shoal.analyze(X * 1e19, "kmeans", 2).summary["clusters"][0]["rule"]["text"]
+    assert "x0 121.49" in str(shoal.analyze(X / 200 + 121.495, "kmeans", 2))

@@ -101,3 +101,10 @@ def test_a_seed_repeats_and_the_job_can_be_cancelled(table):
 def test_the_map_can_be_coloured_by_any_column(table):
     ax = shoal.analyze(table, "kmeans", 2, "pca").plot("PLAN")
     assert [text.get_text().split()[0] for text in ax.get_legend().get_texts()] == ["basic", "gold"]
+
+
+@pytest.mark.parametrize("method", ["mountain", "subtractive"])
+def test_peak_finders_reach_farther_in_many_columns(blobs, method):
+    summary = shoal.analyze(blobs(600, 40, 4, apart=2), method, map="pca").summary
+    assert len(summary["clusters"]) == 4
+    assert "the run used" in summary["remarks"][0]

@@ -135,3 +135,26 @@ def test_help_imports_nothing_heavy():
         == "set()\n"
     )
     assert "--separator" in shoal("run --help").stdout
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("region,size", ["NA,big", "EU,small", "AS,mid"] * 10),
+        ("a,b,c", ["***,1.5,2.5", *(f"{i}.5,{i % 7}.25,{i % 5}.5" for i in range(29))]),
+        ("a;b", ["10,126;8,287", *(f"{i},5;{i % 7},25" for i in range(29))]),
+    ],
+)
+def test_a_row_alone_is_read_as_it_was_among_the_others(folder, header, rows):
+    (folder / "all.csv").write_text("\n".join([header, *rows]))
+    (folder / "one.csv").write_text("\n".join([header, rows[0]]))
+    assert shoal("run all.csv -k 3 -o out").exit_code == 0
+    assert shoal("apply out one.csv -o one.parquet").exit_code == 0
+    (alone,), among = (pq.read_table(f).to_pylist() for f in ("one.parquet", "out/rows.parquet"))
+    assert alone == pytest.approx(among[0], abs=1e-5)
+
+
+def test_apply_names_a_value_far_outside_the_fitted_range(folder):
+    shoal("run sales.csv -o out --columns speed")
+    (folder / "new.csv").write_text("speed\n1.5\n-999\n1e60\n")
+    assert "2 values, first 'speed' in row 2" in shoal("apply out new.csv -o new.parquet").stderr

@@ -1,9 +1,12 @@
 """Rows in memory, in a stream and on Dask behave alike."""
 
+import pickle
+
 import numpy as np
 import pytest
 
 import shoal
+from shoal.analysis.request import MAPS, METHODS
 from shoal.rows import as_rows
 from shoal.rows.statistics import describe_columns, finite_columns, moments
 
@@ -116,16 +119,47 @@ def test_a_stream_that_cannot_be_read_again_is_refused():
         as_rows(shoal.Stream(lambda: once))
 
 
-def test_a_dask_dataframe_fits_on_a_real_scheduler(blobs):
-    import dask.dataframe as dd
-    import pandas as pd
+@pytest.fixture(scope="module")
+def scheduler():
     from distributed import Client
 
-    table = pd.DataFrame(blobs(), columns=list("abcd"))
-    expected = shoal.KMeans(5, random_state=0).fit(table)
-    with Client(
-        processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1", protocol="tcp://"
-    ):
-        model = shoal.KMeans(5, random_state=0).fit(dd.from_pandas(table, npartitions=3))
-        np.testing.assert_array_equal(model.labels_.compute(), expected.labels_)
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with Client(processes=False, n_workers=1, set_as_default=False, **local) as client:
+        yield client
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", sorted({*METHODS.values(), *MAPS.values()}))
+def test_a_dask_dataframe_fits_on_a_real_scheduler(scheduler, blobs, name):
+    import dask
+    import dask.dataframe as dd
+    import pandas as pd
+
+    table, classes = pd.DataFrame(blobs(), columns=list("abcd")), np.arange(N) * 3 // N
+    model = getattr(shoal, name)()
+    model.set_params(**{"random_state": 0} if "random_state" in model.get_params() else {})
+    verb = "transform" if name in MAPS.values() else "predict"
+    expected = getattr(model.fit(table, classes), verb)(table)
+    with dask.config.set(scheduler=scheduler):
+        spread = dd.from_pandas(table, npartitions=3)
+        found = getattr(model.fit(spread, classes), verb)(spread).compute()
+    np.testing.assert_allclose(found, expected, atol=1e-4)
     assert model.feature_names_in_.tolist() == list("abcd")
+
+
+def test_a_stream_of_frames_keeps_to_their_column_names():
+    import pandas as pd
+
+    frame = pd.DataFrame(X, columns=list("abc"))
+    swapped = frame[list("bac")]
+    with pytest.raises(shoal.ShoalError, match="differ in their columns"):
+        shoal.KMeans(1).fit(shoal.Stream(lambda: [frame, swapped]))
+    with pytest.raises(ValueError, match="same order"):
+        shoal.KMeans(1).fit(shoal.Stream(lambda: [frame])).predict(shoal.Stream(lambda: [swapped]))
+
+
+def test_a_fitted_model_can_be_pickled(placed):
+    model = shoal.KMeans(2, random_state=0).fit(placed(X))
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(model)).predict(X), np.asarray(model.labels_)
+    )

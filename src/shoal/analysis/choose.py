@@ -140,7 +140,9 @@ def _by_slices(trials: Trials, method: str, has_peaks: bool) -> dict[str, Any]:
     best = max(tried, key=lambda candidate: candidate.score)
     if best.score >= _WELL_APART or not trials.landscapes:
         return _grounds(best, tried, "This count has the best silhouette.", "silhouette")
-    good = [c for c in tried if c.n_clusters <= _MOST_SLICES and c.score >= 0.7 * best.score]
+    few = [candidate for candidate in tried if candidate.n_clusters <= _MOST_SLICES]
+    best = max(few, key=lambda candidate: candidate.score)
+    good = [candidate for candidate in few if candidate.score >= 0.7 * best.score]
     stable = next((c for c in reversed(good) if trials.stability(c.n_clusters) >= _STABLE), None)
     seen = (
         "The density has only peaks that are small, or that no method follows"

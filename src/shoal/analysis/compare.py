@@ -12,6 +12,7 @@ from shoal.analysis import assess, wording
 from shoal.analysis.job import collected_warnings, fit_clusterer
 from shoal.analysis.mapping import fit_map
 from shoal.analysis.methods import new_clusterer
+from shoal.analysis.reach import wider_reach
 from shoal.analysis.request import MAPS, METHODS, Request
 from shoal.analysis.study import Study
 from shoal.errors import ShoalError
@@ -76,8 +77,9 @@ def compare(table: Table, request: Request) -> Comparison:
         count = int(clusterer.labels_.max()) + 1
 
         def method(name: str) -> Entry:
+            wider = wider_reach(name, X, request.seed)
             entry = _timed(
-                name, lambda: new_clusterer(name, count, request.seed, {}).fit(X).labels_
+                name, lambda: new_clusterer(name, count, request.seed, wider).fit(X).labels_
             )
             if (labels := entry.result) is not None:
                 entry.scores = assess.cluster_scores(

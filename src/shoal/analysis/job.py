@@ -17,16 +17,16 @@ from shoal.analysis.mapping import Map, describe_map, extra_axes, fit_map
 from shoal.analysis.methods import SharedGraph, new_clusterer, split_settings
 from shoal.analysis.model import Model, Placement
 from shoal.analysis.profiles import plain_values
-from shoal.analysis.request import Request
+from shoal.analysis.reach import FEW_COLUMNS, PEAK_FINDERS, wider_reach
+from shoal.analysis.request import MOST_CLUSTERS, Request
 from shoal.analysis.study import Study, preparation_summary
-from shoal.errors import ShoalWarning
+from shoal.errors import ShoalError, ShoalWarning
 from shoal.graph.spectrum import ranks
 from shoal.progress import report
 from shoal.rows.threads import own_threads
 from shoal.scores.maps import map_quality
-from shoal.tables import ReadOptions, Table
+from shoal.tables import Precedent, ReadOptions, Table
 
-_STOPS_BY_ITSELF = ("mountain", "subtractive")
 _PACKAGES = ("shoal", "numpy", "scipy", "numba", "sklearn")
 
 
@@ -51,11 +51,24 @@ def fit_clusterer(
     """The method's name, its fitted estimator, and the grounds for whatever had to be chosen."""
     method, given, _ = split_settings(request)
     count, choice = None if isinstance(request.n_clusters, str) else int(request.n_clusters), None
-    if method == "auto" or (count is None and method not in _STOPS_BY_ITSELF):
+    # Past a few columns, a peak finder left to stop by itself takes a centre for every few rows.
+    stops_by_itself = method in PEAK_FINDERS and (X.shape[1] <= FEW_COLUMNS or bool(given))
+    if method == "auto" or (count is None and not stops_by_itself):
         choice = choose(X, method, count, request.seed)
         method, count = choice.method, choice.n_clusters
-    clusterer = new_clusterer(method, count, request.seed, given)
+    if wider := {k: v for k, v in wider_reach(method, X, request.seed).items() if k not in given}:
+        changed = " and ".join(f"{name}={value:g}" for name, value in wider.items())
+        message = (
+            f"In {X.shape[1]:,} columns the rows lie far apart, so the run used {changed} (--set)."
+        )
+        warnings.warn(message, ShoalWarning, stacklevel=2)
+    clusterer = new_clusterer(method, count, request.seed, wider | given)
     clusterer.fit(X, **graph.fit_options(clusterer) if graph else {})
+    if (found := int(clusterer.labels_.max()) + 1) > MOST_CLUSTERS:
+        raise ShoalError(
+            f"The method found {found:,} clusters, and the limit is {MOST_CLUSTERS:,}. Give -k, "
+            "or --set a wider reach."
+        )
     if choice and choice.trials and method == "spectral" and choice.is_lost_by(clusterer.labels_):
         _refit_on_sample(clusterer, X, choice.trials.rows)
     return method, clusterer, choice and choice.grounds
@@ -93,6 +106,7 @@ def run_job(
             extra,
             table.name,
             options,
+            Precedent.of(table, (d.name for d in study.decisions if d.role == "feature")),
         )
         coordinates = model.complete(X, found.coordinates)
         placement = Placement.spread_over(

@@ -67,6 +67,11 @@ def fit_map(
 ) -> Map:
     """Fit the map. LDA parts the `classes`, of which −1 means unknown."""
     name, reason = choose_map(X, request, classes, is_continuum)
+    if name in ("neighbors", "spectral") and len(X) <= request.dims:
+        raise ShoalError(
+            f"--map {name} in {request.dims} dimensions needs more rows than {len(X)}. "
+            "Use --map pca."
+        )
     mapper = new_mapper(name, X.shape, request.dims, request.seed, given)
     if name == "factors":
         with warnings.catch_warnings():  # `describe_map` says it, with the columns' names

@@ -1,5 +1,6 @@
 """Everything needed to label and place new rows: preparation, clusterer and map."""
 
+import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from shoal.analysis.preparation import Preparation
+from shoal.errors import ShoalWarning
 from shoal.maps.projection import project
 from shoal.rows import as_rows
-from shoal.tables import ReadOptions, Table, read_table
+from shoal.tables import Precedent, ReadOptions, Table, read_table
+from shoal.tables.table import counted
 
 # These describe the values. The other reading options describe one file's layout.
 _PORTABLE_OPTIONS = ("missing", "decimal")
@@ -90,6 +93,7 @@ class Model:
     extra_axes: np.ndarray | None  # (features + map axes + 1, axes that the map lacks)
     source_name: str
     reading: dict[str, Any]
+    precedent: Precedent
 
     def __repr__(self) -> str:
         return f"<Model of {self.source_name!r}: {self.clusterer!r}, {self.mapper!r}>"
@@ -99,7 +103,7 @@ class Model:
         is_same_file = isinstance(source, str | Path) and Path(source).name == self.source_name
         kept = {k: v for k, v in self.reading.items() if is_same_file or k in _PORTABLE_OPTIONS}
         given = {k: v for k, v in vars(options or ReadOptions()).items() if v is not None}
-        return read_table(source, replace(ReadOptions(**kept), **given))
+        return read_table(source, replace(ReadOptions(**kept), **given), self.precedent)
 
     def complete(self, X: np.ndarray, mapped: np.ndarray) -> np.ndarray:
         """The map's coordinates, cut or extended to `dims` columns."""
@@ -117,6 +121,14 @@ class Model:
     def place(self, table: Table) -> Placement:
         """Label and place a table's rows."""
         X, usable, _ = self.preparation.apply(table)
+        if len(far := self.preparation.far_cells(X)):
+            row, column = np.flatnonzero(usable)[far[0, 0]] + 1, self.preparation.columns[far[0, 1]]
+            message = (
+                "Far outside what the model was fitted on: "
+                f"{counted(len(far), 'value')}, first "
+                f"{column!r} in row {row:,}. If that means no value, list it with --missing."
+            )
+            warnings.warn(message, ShoalWarning, stacklevel=3)
         if not len(X):  # estimators refuse no rows at all, so they get one that is then dropped
             X = np.zeros((1, X.shape[1]), X.dtype)
         places = self.complete(X, self.mapper.transform(X))

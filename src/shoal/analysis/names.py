@@ -7,15 +7,12 @@ from fnmatch import fnmatchcase
 
 from shoal.errors import ShoalError
 from shoal.tables import Table
+from shoal.tables.table import folded
 
 
 def words(name: str) -> list[str]:
     """The lower-case words of a name such as "CustomerID_2"."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*", name)]
-
-
-def folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 def find_columns(table: Table, wanted: Iterable[str], option: str) -> list[str]:

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shoal.analysis.gaps import fill_gaps
-from shoal.analysis.names import folded
 from shoal.analysis.profiles import plain_values
 from shoal.errors import ShoalError
 from shoal.rows.threads import in_order
 from shoal.tables import Table
-from shoal.tables.table import counted, listed
+from shoal.tables.table import counted, folded, listed
 
 _CHUNK_CELLS = 1 << 17
+_FARTHEST = 1e15  # a new row can lie anywhere, but float32 must be able to square it
 
 
 class Prepared(NamedTuple):
@@ -88,6 +88,12 @@ class Preparation:
         usable = 2 * gaps < len(names)
         return Prepared(X if usable.all() else X[usable], usable, gaps)
 
+    def far_cells(self, X: np.ndarray) -> np.ndarray:
+        """The (row, column) of each prepared number that lies well outside the fitted range."""
+        low, _, high = self.typical.reshape(3, -1)
+        numbers, reach = X[:, : len(low)], 3 * (high - low).max(initial=0)
+        return np.argwhere((numbers < low - reach) | (numbers > high + reach))
+
     def _fill(self, X: np.ndarray, n_features: int) -> tuple[np.ndarray, np.ndarray]:
         missing = np.isnan(X)
         gaps = missing.sum(axis=1) if missing.any() else np.zeros(len(X), np.int32)
@@ -95,7 +101,7 @@ class Preparation:
             low, mean, high = self.typical
             fill_gaps(part := X[fillable], mean, self.precision)
             X[fillable] = np.where(missing[fillable], part.clip(low, high), part)
-        return X, gaps
+        return X.clip(-_FARTHEST, _FARTHEST, out=X), gaps
 
 
 def refuse_infinity(raw: np.ndarray, names: list[str], first_row: int = 0) -> None:

@@ -165,7 +165,9 @@ def _fit_numbers(plan: Plan, table: Table, features: list[Decision], request: Re
     plan.scale, plan.scale_reason = request.scale, "asked"
     if request.scale == "auto":
         plan.scale = "none" if one_unit else "standard"
-        plan.scale_reason = f"they seem to be in {'one unit' if one_unit else 'different units'}"
+        plan.scale_reason = (
+            "they seem to be in one unit" if one_unit else "nothing shows a common unit"
+        )
     if not request.keep_values:
         _find_strays(plan, raw, sample, features, plan.scale == "none")
     if request.clip or request.log:
@@ -191,6 +193,8 @@ def _fit_numbers(plan: Plan, table: Table, features: list[Decision], request: Re
 def plan_preparation(table: Table, decisions: list[Decision], request: Request) -> Plan:
     """Fit the preparation of the columns whose role is "feature"."""
     features = [decision for decision in decisions if decision.role == "feature"]
+    if table.n_rows == 1:
+        raise ShoalError(f"{table.name} has only one row, so there is nothing to cluster.")
     if not features:
         reasons = "; ".join(f"{d.name!r}: {d.reason}" for d in decisions[:3])
         raise ShoalError(

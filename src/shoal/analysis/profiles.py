@@ -30,6 +30,7 @@ class Profile:
     low: float = np.nan
     high: float = np.nan
     code: float | None = None
+    is_integer: bool = False  # stored as integers
     whole: np.ndarray | None = None  # a sample of the values in order, if all are whole numbers
 
 
@@ -95,6 +96,7 @@ def _count_values(table: Table, profile: Profile, sample: np.ndarray) -> None:
             profile.distinct = len(pc.unique(without_code(table.numbers(name), profile.code)))
         if size and np.isfinite(few).all() and (few % 1 == 0).all():
             profile.whole = few
+        profile.is_integer = pa.types.is_integer(table.values(name).type)
     else:
         few = plain_values(table, name, sample).drop_null()
         profile.distinct, size = pc.count_distinct(few).as_py(), len(few)

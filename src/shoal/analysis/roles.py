@@ -36,12 +36,12 @@ MOST_CATEGORIES = 50  # of a column that is expanded into indicators
 MOST_CLASSES = 200  # of a column whose values are counted in each cluster
 _ROLES: dict[Kind, Role] = {"measure": "feature", "id": "id", "blank": "ignored"}
 
-_ID_WORDS = {"id", "ids", "uuid", "guid", "zip", "zipcode", "postcode", "phone", "isbn", "sku"}
+_ID_WORDS = {"id", "ids", "uuid", "guid", "zipcode", "postcode", "isbn", "sku"}
 _ID_ENDINGS = {"no", "nr", "num", "number", "key", "code"}
 _THINGS = {
     "account", "case", "customer", "employee", "flight", "index", "idx", "invoice", "item", "order",
     "participant", "patient", "product", "record", "respondent", "row", "sample", "station",
-    "store", "student", "subject", "ticket", "unnamed", "user",
+    "store", "student", "subject", "ticket", "unnamed", "user", "phone", "zip",
 }  # fmt: skip
 _CLASS_WORDS = {
     "category",
@@ -109,16 +109,18 @@ def _why_id(profile: Profile, is_first: bool) -> str | None:
         )
     if whole is None or profile.distinct <= 2:
         return None
-    is_reference = len(named) == 1 and named[0] in _THINGS
+    is_reference = bool(named) and named[0] in _THINGS and set(named[1:]) <= _ID_ENDINGS
     is_numbered = bool(named) and named[-1] in _ID_ENDINGS and profile.distinct_share > 0.2
     if _ID_WORDS & {*named[:1], *named[-1:]} or is_reference or is_numbered:
         return "whole numbers, named like an identifier"
     if profile.high - profile.low + 1 == profile.present >= 20 and (whole[1:] > whole[:-1]).all():
         return "a running number"
+    if max(profile.high, -profile.low) > 2**53 and profile.is_integer:
+        return "whole numbers too long to compute with exactly"
     if profile.distinct_share >= 0.9 and profile.distinct >= 20:
         if is_first and profile.column.name == "x0" and profile.low >= 10_000:
             return "long whole numbers in an unnamed first column, nearly all different"
-        if profile.low >= 1e14:
+        if profile.low >= 1e14 and profile.is_integer:
             return "whole numbers of 15 digits or more, nearly all different"
     return None
 
@@ -148,7 +150,7 @@ def _classify(profile: Profile, n_rows: int, is_first: bool) -> tuple[Kind, str]
     column, values = profile.column, counted(profile.distinct, "value")
     if not profile.present:
         return "blank", "empty"
-    if profile.low == profile.high or profile.distinct == 1:
+    if profile.distinct == 1 or (column.group is not None and profile.low == profile.high):
         return "blank", "the same in every row"
     if column.group is None:
         if reason := _why_id(profile, is_first):

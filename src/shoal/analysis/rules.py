@@ -45,7 +45,9 @@ def _rounded(cut: float, values: np.ndarray) -> float:
         return cut
     digits = 2 - math.floor(math.log10(np.nanstd(values) * 3))
     return (
-        round(cut, digits) if np.nansum(values % 1) else round(math.floor(cut), min(digits + 1, 0))
+        round(cut, digits)
+        if np.nansum(values % 1)
+        else round(float(math.floor(cut)), min(digits + 1, 0))
     )
 
 

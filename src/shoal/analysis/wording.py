@@ -1,5 +1,6 @@
 """The summary in plain words. The terminal and the report both show these lines."""
 
+import math
 import textwrap
 from collections import defaultdict
 from typing import Any
@@ -65,7 +66,13 @@ def headline(summary: Summary) -> str:
 
 def _compared(found: dict[str, Any]) -> str:
     pair = found["mean"], found["overall"]
-    digits = next((n for n in range(3, 15) if figure(pair[0], n - 1) != figure(pair[1], n - 1)), 3)
+    # Enough digits to show two of the difference.
+    size, gap = max(map(abs, pair)), abs(pair[0] - pair[1])
+    digits = (
+        min(max(3, math.floor(math.log10(size)) - math.floor(math.log10(gap)) + 2), 15)
+        if gap
+        else 3
+    )
     return f"{found['column']} {figure(pair[0], digits)} (all: {figure(pair[1], digits)})"
 
 

@@ -1,5 +1,6 @@
 """`shoal compare`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,7 +48,9 @@ def _table(heading: str, entries: list["Entry"], columns: dict[str, tuple[str, s
     rows = [[heading, *columns, "Seconds"]]
     for entry in entries:
         cells = [
-            format(entry.scores[key], style) if key in entry.scores else "-"
+            format(entry.scores[key], style)
+            if math.isfinite(entry.scores.get(key, math.nan))
+            else "-"
             for key, style in columns.values()
         ]
         rows.append(

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shoal.errors import ShoalError
-from shoal.rows import Rows, as_rows, is_lazy
+from shoal.rows import Rows, Stream, as_rows, is_lazy
 from shoal.rows.threads import own_threads
 
 P = ParamSpec("P")
@@ -56,6 +56,10 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         return self._rows(X, weights, labels, reset=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A lazy per-row result is a recipe on the training data, and stays with it."""
+        return {name: value for name, value in super().__getstate__().items() if not is_lazy(value)}
+
     def __sklearn_is_fitted__(self) -> bool:
         # A fit that fails has noted the columns and nothing else.
         noted = ("n_features_in_", "feature_names_in_")
@@ -71,8 +75,9 @@ class Estimator(BaseEstimator):
         rows = as_rows(X, weights, labels)
         if rows.is_sparse and not self.accepts_sparse:
             raise ShoalError(f"{type(self).__name__} needs dense rows, but these are sparse.")
-        # A Dask dataframe's `_meta` is an empty pandas frame with its columns.
-        columns = X._meta if hasattr(X, "columns") else np.empty((0, rows.n_columns))
+        # Column names come from a stream's first block, or the empty frame that Dask keeps.
+        like = next(iter(X)) if isinstance(X, Stream) else X._meta
+        columns = like if hasattr(like, "columns") else np.empty((0, rows.n_columns))
         validate_data(self, columns, reset=reset, skip_check_array=True)
         return rows
 

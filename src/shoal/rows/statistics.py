@@ -1,5 +1,6 @@
 """Statistics of all the rows, each from one pass: per column, and between columns."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Self
@@ -135,7 +136,13 @@ def block_moments(block: Block) -> Moments:
 
 def _quietly(statistic: Any) -> Any:
     """Overflow and NaN are found in the result and explained, so NumPy need not warn."""
-    return np.errstate(over="ignore", invalid="ignore")(statistic)
+
+    @functools.wraps(statistic)
+    def run(*arguments: Any) -> Any:
+        with np.errstate(over="ignore", invalid="ignore"):  # as a decorator it cannot be pickled
+            return statistic(*arguments)
+
+    return run
 
 
 @_quietly

@@ -47,7 +47,13 @@ class Stream:
     @cached_property
     def shape(self) -> tuple[int, ...]:
         """The shape of all the blocks together. Finding it takes one pass."""
-        shapes = [np.shape(block) for block in self]
+        shapes, headers = [], set()
+        for block in self:
+            shapes.append(np.shape(block))
+            headers.add(tuple(map(str, getattr(block, "columns", ()))))
+        if len(headers) > 1:
+            first, second, *_ = sorted(headers)
+            raise ShoalError(f"The stream's blocks differ in their columns: {first} and {second}.")
         if len(widths := {shape[1:] for shape in shapes}) > 1:
             raise ShoalError(f"The stream's blocks differ in their columns: {sorted(widths)}.")
         return (sum(shape[0] for shape in shapes), *(widths.pop() if widths else (0,)))

@@ -15,7 +15,7 @@ from shoal.tables import numerals, spelling
 from shoal.tables.gaps import code_of
 from shoal.tables.options import ReadOptions
 from shoal.tables.parts import Part
-from shoal.tables.table import ColumnType, Table, counted, listed
+from shoal.tables.table import ColumnType, Precedent, Table, counted, folded, listed
 from shoal.tables.typed import from_arrow
 
 _SAMPLE, _CELLS_OF_EVIDENCE, _COLUMNS_OF_EVIDENCE = 200, 10_000, 500
@@ -45,35 +45,43 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
 
 
-def from_cells(part: Part, options: ReadOptions) -> Table:
+def from_cells(part: Part, options: ReadOptions, precedent: Precedent) -> Table:
     """Type the text columns of `part`, which is emptied so that each can be freed once read."""
     columns = dict(zip(part.data.column_names, part.data.columns, strict=True))
     names = list(columns)
     cells = {name: columns.pop(name) for name in names if pa.types.is_string(columns[name].type)}
     part.data = part.data.select([])
-    readings = _read_columns(cells, part, options)
+    shown = _decimal_seen([cells[name] for name in cells if name not in part.typed_fractions])
+    likely = "." if part.likely_decimal == "." else precedent.decimal or part.likely_decimal
+    readings = _read_columns(cells, part, options, options.decimal or shown or likely, precedent)
     seen = {mark for reading in readings.values() for mark in reading.marks}
     for name, reading in readings.items():
         if pa.types.is_string(reading.stored.type) and reading.type == "text":
-            _mark_gaps_among_words(reading, seen)
+            if folded(name) not in precedent.columns:
+                _mark_gaps_among_words(reading, seen)
             _trim_words(reading)
         elif reading.type == "number" and name in part.typed_text:
             reading.remarks.append("Read as numbers, though saved as text: {}.")
         columns[name] = reading.stored
-    return _table(pa.table({name: columns[name] for name in names}), readings, part)
+    table = _table(pa.table({name: columns[name] for name in names}), readings, part)
+    return replace(table, decimal=shown)
 
 
 def _read_columns(
-    cells: dict[str, pa.ChunkedArray], part: Part, options: ReadOptions
+    cells: dict[str, pa.ChunkedArray],
+    part: Part,
+    options: ReadOptions,
+    decimal: str | None,
+    precedent: Precedent,
 ) -> dict[str, Reading]:
     names = list(cells)
-    seen = _decimal_seen([cells[name] for name in names if name not in part.typed_fractions])
-    decimal = options.decimal or seen or part.likely_decimal
     words = tuple(mark for mark in options.missing or () if code_of(mark) is None)
 
     def read(name: str) -> Reading:
-        habits = Habits("." if name in part.typed_fractions else decimal, words)
-        return _read_column(name, cells.pop(name), habits)
+        kind, marks = precedent.columns.get(folded(name), (None, ()))
+        known = tuple(mark for mark in marks if mark and code_of(mark) is None)
+        habits = Habits("." if name in part.typed_fractions else decimal, words + known)
+        return _read_column(name, cells.pop(name), habits, is_text=kind == "text")
 
     readings: dict[str, Reading] = {}
     # On short columns, threads would only queue for the interpreter.
@@ -124,10 +132,12 @@ def _sample(cells: pa.ChunkedArray, size: int = _SAMPLE) -> list[str]:
     return [cell.strip() for cell in found if cell is not None]
 
 
-def _read_column(name: str, cells: pa.ChunkedArray, habits: Habits) -> Reading:
+def _read_column(name: str, cells: pa.ChunkedArray, habits: Habits, is_text: bool) -> Reading:
     marks = [""] if cells.null_count else []
     if habits.missing:
         cells = _blanked(cells, habits.missing, marks)
+    if is_text:
+        return Reading("text", cells, marks=marks)
     reading = _read_plain(cells, habits) or _read_days(cells) or _read_untidy(name, cells, habits)
     reading.marks += marks
     return reading

@@ -15,11 +15,13 @@ from shoal.tables.formats import blaming, format_of, idle_options, read_part
 from shoal.tables.gaps import with_gaps
 from shoal.tables.options import ReadOptions
 from shoal.tables.sources import find_files, stack
-from shoal.tables.table import Table
+from shoal.tables.table import Precedent, Table
 from shoal.tables.typed import from_arrow
 
 
-def read_table(source: Any, options: ReadOptions | None = None) -> Table:
+def read_table(
+    source: Any, options: ReadOptions | None = None, precedent: Precedent | None = None
+) -> Table:
     """Read a table from wherever it is, working out what each column holds.
 
     Parameters
@@ -29,6 +31,8 @@ def read_table(source: Any, options: ReadOptions | None = None) -> Table:
         or Arrow frame.
     options : ReadOptions, optional
         Settles what a file leaves ambiguous.
+    precedent : Precedent, optional
+        How an earlier table of the same kind was read.
 
     Returns
     -------
@@ -51,7 +55,7 @@ def read_table(source: Any, options: ReadOptions | None = None) -> Table:
         table = read_demo(source.removeprefix("demo:").lower())
         table.name = source
     elif isinstance(source, str | os.PathLike):
-        table, kind = _read_files(os.fspath(source), options)
+        table, kind = _read_files(os.fspath(source), options, precedent or Precedent())
     else:
         table = _read_object(source)
         table.name = "data"
@@ -71,7 +75,7 @@ def _read_object(source: Any) -> Table:
     return from_frame(source) or from_array(source)
 
 
-def _read_files(source: str, options: ReadOptions) -> tuple[Table, str]:
+def _read_files(source: str, options: ReadOptions, precedent: Precedent) -> tuple[Table, str]:
     files, notes = find_files(source)
     name, kinds = Path(os.path.abspath(source)).name, []
     for file in files:
@@ -91,7 +95,7 @@ def _read_files(source: str, options: ReadOptions) -> tuple[Table, str]:
             part = stack(parts, files)
             parts.clear()
             if part.is_spelled and len(part.data):
-                table = from_cells(part, options)
+                table = from_cells(part, options, precedent)
             else:
                 table = from_arrow(part.data, part.notes, part.row_names)
     pa.default_memory_pool().release_unused()  # the text of the cells, which Arrow would keep

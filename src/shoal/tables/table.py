@@ -44,6 +44,29 @@ class Column:
     group: str | None = None
 
 
+@dataclass(frozen=True)
+class Precedent:
+    """How an earlier table was read, which a few new rows could not show by themselves.
+
+    `columns` gives, by name in lower case, a column's type and its marks for gaps.
+    """
+
+    columns: dict[str, tuple[ColumnType, tuple[str, ...]]] = field(default_factory=dict)
+    decimal: str | None = None
+
+    @classmethod
+    def of(cls, table: "Table", names: Iterable[str]) -> "Precedent":
+        """The precedent that these columns of a table set."""
+        wanted = set(names)
+        kept = (c for c in table.columns if c.name in wanted and c.group is None)
+        return cls({folded(c.name): (c.type, c.missing_marks) for c in kept}, table.decimal)
+
+
+def folded(name: str) -> str:
+    """A column's name without regard to letter case or surrounding blanks."""
+    return name.strip().casefold()
+
+
 @dataclass(eq=False, repr=False)
 class Table:
     """The rows of a source, with what each column is.
@@ -73,6 +96,7 @@ class Table:
     columns: list[Column]
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    decimal: str | None = None  # the decimal mark that its cells showed, if any
     # What is written back. A 2-D array stands for the columns of the group with its key.
     stored: Mapping[str, pa.ChunkedArray | np.ndarray] = field(default_factory=dict)
     # The values to use, where they differ from those: 12 for "12 kg", a matrix for lists.
@@ -113,7 +137,10 @@ class Table:
             return to_numbers(source)
         except pa.ArrowException:
             kind = self._by_name[name].type
-            raise ShoalError(f"Column {name!r} is of type {kind}, not number.") from None
+            why = "".join(f" {note}" for note in self.notes if repr(name) in note)
+            raise ShoalError(
+                f"Column {name!r} of {self.name} is of type {kind}, not number.{why}"
+            ) from None
 
     def matrix(self, names: Sequence[str]) -> np.ndarray:
         """The named columns as a 2-D array in C order.
