@@ -2,22 +2,36 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: chromium demo test lint bundle bench
 
 demo: .venv/has-core
 	$(BIN)/shoal run demo:digits
 
-test: .venv/has-dev
+test: .venv/has-dev chromium
 	$(BIN)/pytest -q -n 2 --dist loadfile --doctest-modules src tests
 
-lint: .venv/has-dev
+lint: .venv/has-dev web/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	cd web && npm run --silent lint
+
+bundle: web/node_modules
+	cd web && npm run --silent build
+
+web/node_modules: web/package-lock.json
+	cd web && npm ci --no-audit --no-fund
+	@touch $@
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# The browser tests drive the system's Chromium. It is installed here only where that needs no sudo.
+chromium:
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null \
+	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y chromium; } \
+	  || echo "Chromium is not on PATH, so the browser tests will be skipped."
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

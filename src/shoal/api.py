@@ -1,8 +1,10 @@
 """`analyze` and its `Result`; saving and loading models."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +18,16 @@ from shoal.analysis.preparation import Preparation
 from shoal.analysis.request import FORMATS, Request, one_of
 from shoal.errors import ShoalError
 from shoal.estimators.base import Estimator
+from shoal.explorer.found import Found, request_json
 from shoal.progress import report
 from shoal.store.archive import read_model, write_model
-from shoal.tables import ReadOptions, Table, read_table
+from shoal.tables import Precedent, ReadOptions, Table, read_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from matplotlib.axes import Axes
+
+    from shoal.explorer.session import Session
 
 
 @dataclass(repr=False)
@@ -84,21 +89,77 @@ class Result:
             return plot_clusters(self._placement, self.summary, ax)
         return plot_column(self._placement, self.summary, ax, self._table, colour)
 
-    def save(self, directory: str | os.PathLike[str], format: str = "parquet") -> Path:
+    def explore(self, *, port: int = 0, browser: bool = True, wait: bool = True) -> Any:
+        """Open the explorer: as a widget in a notebook, and elsewhere in the browser.
+
+        Parameters
+        ----------
+        port : int
+            The port to serve on; 0 is any free one. Naming one gives a server in a notebook too.
+        browser : bool
+            Whether to open the server's address, which is printed in any case.
+        wait : bool
+            Serve until Ctrl-C. With False, return at once a server that has `url` and `stop()`,
+            in a notebook too.
+
+        Returns
+        -------
+        Widget, Server or None
+            A widget's `selection` holds the numbers of the selected rows.
+        """
+        if wait and not port and _in_notebook():
+            try:
+                from shoal.explorer.widget import Widget
+            except ModuleNotFoundError as error:
+                raise ShoalError(
+                    "The notebook widget needs Shoal's [notebook] extra, which is anywidget."
+                ) from error
+            return Widget(self._session())
+        from shoal.explorer.server import Server, listen
+
+        server = Server(self._session(), listen(port))
+        server.announce(browser)
+        return server.wait() if wait else server
+
+    def _session(self, source: str | None = None) -> "Session":
+        from shoal.explorer.session import Session
+
+        return Session(self._table, Found(self.model, self._placement, self.summary), source)
+
+    def save(
+        self, directory: str | os.PathLike[str], format: str = "parquet", *, private: bool = False
+    ) -> Path:
         """Write the result folder, with the rows as "parquet" or "csv".
 
         It appears whole or not at all. An earlier result there is replaced, but never the input,
         nor a file that Shoal did not write or that has been changed since.
+
+        A `private` folder is fit to share: it holds densities and clusters' summaries, and no row.
         """
         from shoal.analysis.outputs import write_outputs
+        from shoal.explorer.report import write_report
+
+        found = Found(self.model, self._placement, self.summary)
+        if private:
+            from shoal.explorer.private import private_summary, write_private
+
+            summary = private_summary(self._table, found)
+            fill = partial(write_private, summary=summary)
+            folder.write_folder(Path(directory), folder.PRIVATE, self._table.files, summary, fill)
+            return Path(directory)
 
         def write(scratch: Path) -> None:
             save(self.model, scratch / "model.shoal")
-            write_outputs(scratch, format, self._table, self._placement, self.summary)
+            page = partial(write_report, scratch / "report.html", self._table, found)
+            write_outputs(scratch, format, self._table, self._placement, self.summary, page)
 
         one_of("format", format, FORMATS)
         folder.write_folder(path := Path(directory), format, self._table.files, self.summary, write)
         return path
+
+
+def _in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
 def _names(names: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -172,7 +233,18 @@ def analyze(
 
 def analyze_table(table: Table, request: Request, reading: ReadOptions) -> Result:
     """`analyze`, for a table that has been read."""
-    return Result(table, *run_job(table, request, reading))
+    model, placement, summary = run_job(table, request, reading)
+    return Result(table, model, placement, summary | {"request": request_json(request)})
+
+
+def open_result(directory: Path) -> Result | None:
+    """The result that a folder holds; None if it is not a result's folder."""
+    from shoal.explorer.stored import read_rows, read_summary
+
+    if (summary := read_summary(directory)) is None:
+        return None
+    table, placement = read_rows(directory, summary, model := load(directory))
+    return Result(table, model, placement, summary)
 
 
 def _storable(name: str) -> type | None:
@@ -183,7 +255,7 @@ def _storable(name: str) -> type | None:
         and issubclass(kind, Estimator)
     ):
         return kind
-    return {"Model": Model, "Preparation": Preparation}.get(name)
+    return {"Model": Model, "Preparation": Preparation, "Precedent": Precedent}.get(name)
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

@@ -13,10 +13,13 @@ from shoal.store.files import refuse_input, staging
 
 FORMAT, FORMAT_VERSION = "shoal-result", 1
 SUMMARY = "summary.json"
+PRIVATE = "private"  # in place of the rows' format, for a folder without rows or model
 _MOST_SUMMARY_BYTES = 1 << 28
 
 
 def file_names(rows_format: str) -> list[str]:
+    if rows_format == PRIVATE:
+        return ["report.html", "map.png", SUMMARY]
     return [f"rows.{rows_format}", "report.html", "map.png", "model.shoal", SUMMARY]
 
 
@@ -51,6 +54,13 @@ def check_folder(folder: Path, rows_format: str, inputs: Iterable[Path]) -> list
     if os.path.lexists(folder) and not folder.is_dir():
         raise ShoalError(f"{folder} is not a folder. Choose another output.")
     own = _own_files(folder)
+    if rows_format == PRIVATE and folder.is_dir():
+        present = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+        if others := sorted(present - set(file_names(PRIVATE))):
+            raise ShoalError(
+                f"{folder} holds {others[0]}, so it would not be fit to share. Choose another "
+                "output."
+            )
     for name in dict.fromkeys([*file_names(rows_format), *own]):
         refuse_input(folder / name, inputs)
         if name not in own and os.path.lexists(folder / name):

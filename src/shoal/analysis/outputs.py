@@ -1,4 +1,4 @@
-"""The files of a result: its rows, its figure and its report."""
+"""The files of a result: its rows and its figure."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from shoal.analysis import wording
 from shoal.analysis.model import Placement
 from shoal.analysis.names import find_column
-from shoal.analysis.page import report_page
 from shoal.plots.points import plot_map
 from shoal.plots.style import INK, as_text, new_figure
 from shoal.progress import report
@@ -57,20 +56,19 @@ def draw_figure(placement: Placement, summary: dict[str, Any], path: Path) -> No
 
 
 def write_outputs(
-    folder: Path, rows_format: str, table: Table, placement: Placement, summary: dict[str, Any]
+    folder: Path,
+    rows_format: str,
+    table: Table,
+    placement: Placement,
+    summary: dict[str, Any],
+    write_page: Callable[[], None],
 ) -> None:
-    """Write the rows while the figure and the report are drawn."""
-
-    def pictures() -> None:
-        draw_figure(placement, summary, folder / "map.png")
-        (folder / "report.html").write_text(
-            report_page(summary, (folder / "map.png").read_bytes()), "utf-8"
-        )
-
+    """Write the rows and the page while the figure is drawn."""
     report("writing")
     tasks: list[Callable[[], None]] = [
-        pictures,
+        lambda: draw_figure(placement, summary, folder / "map.png"),
         lambda: write_table(placement.added_to(table), folder / f"rows.{rows_format}"),
+        write_page,
     ]
     for _ in in_order(lambda task: task(), tasks):
         pass

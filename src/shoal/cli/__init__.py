@@ -9,6 +9,7 @@ import shoal
 from shoal.cli.apply import apply
 from shoal.cli.community import community
 from shoal.cli.compare import compare
+from shoal.cli.explore import explore
 from shoal.cli.inspect import inspect
 from shoal.cli.run import run
 
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run, inspect, compare, apply, community):
+for command in (explore, run, inspect, compare, apply, community):
     app.command()(command)
 
 

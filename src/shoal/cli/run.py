@@ -9,13 +9,15 @@ import typer
 from shoal.analysis.request import FORMATS, one_of
 from shoal.cli import options as shared
 from shoal.cli.terminal import printable, text_width, working
+from shoal.errors import ShoalError
 from shoal.progress import report
 
 
-def default_folder(table_name: str) -> Path:
+def default_folder(table_name: str, private: bool = False) -> Path:
     """`sales.csv` gives `sales-shoal`, in the current folder."""
     stem = table_name.removeprefix("demo:").lstrip(".").partition(".")[0]
-    return Path((re.sub(r"[^\w-]+", "-", stem).strip("-")[:80] or "table") + "-shoal")
+    stem = re.sub(r"[^\w-]+", "-", stem).strip("-")[:80] or "table"
+    return Path(stem + "-private" * private + "-shoal")
 
 
 @shared.with_options(shared.COUNT, shared.METHOD_AND_MAP, shared.PREPARATION, shared.READING)
@@ -30,22 +32,31 @@ def run(
     format: Annotated[
         str, typer.Option(metavar="parquet|csv", help="The format of the rows.")
     ] = "parquet",
+    private: Annotated[
+        bool,
+        typer.Option(
+            "--private", help="Write only densities and summaries, which are fit to share."
+        ),
+    ] = False,
     **options: Any,
 ) -> None:
     """Cluster, map and explain a table, and write the results."""
     with working():
         one_of("--format", format, FORMATS)
+        if private and format != "parquet":
+            raise ShoalError("--private writes no rows, so it takes no --format.")
         request, reading = shared.request_from(options), shared.reading_from(options)
         report("reading")
-        from shoal.analysis.folder import check_folder, file_names
+        from shoal.analysis.folder import PRIVATE, check_folder, file_names
         from shoal.tables import read_table
 
         table = read_table(source, reading)
-        check_folder(output := output or default_folder(table.name), format, table.files)
+        kind = PRIVATE if private else format
+        check_folder(output := output or default_folder(table.name, private), kind, table.files)
         from shoal.analysis.wording import as_plain_text
         from shoal.api import analyze_table
 
         result = analyze_table(table, request, reading)
-        result.save(output, format)
+        result.save(output, format, private=private)
     typer.echo(as_plain_text(result.summary, text_width()))
-    typer.echo(f"\nWrote {printable(output)}: {', '.join(file_names(format))}")
+    typer.echo(f"\nWrote {printable(output)}: {', '.join(file_names(kind))}")

@@ -1,0 +1,307 @@
+"""One table being explored: its results so far, and the answer to each question about them.
+
+The front end knows rows only by their position in a shuffled order, and sends a selection as one
+bit for each position. It names columns and results, never files.
+"""
+
+import inspect
+import tempfile
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from shoal.analysis import wording
+from shoal.analysis.choose import choose
+from shoal.analysis.request import FORMATS, MAPS, METHODS, SCALES, one_of
+from shoal.errors import ShoalError
+from shoal.explorer import found as views
+from shoal.explorer import lookup, steps
+from shoal.explorer.columns import Columns
+from shoal.explorer.compare import Comparer
+from shoal.explorer.found import Found, Json, Run
+from shoal.explorer.jobs import Job, failure
+from shoal.explorer.packets import pack
+from shoal.explorer.parameters import parameters_of
+from shoal.explorer.runs import Runner
+from shoal.progress import report
+from shoal.tables import Table, write_table
+
+MOST_RUNS = 20
+_MOST_CELLS, _MOST_CATEGORY_NAMES, _MOST_NEIGHBOURS, _LONGEST_NAME = 20_000, 50, 1000, 200
+_QUESTIONS: dict[str, Callable[..., Any]] = {}
+
+
+def _question(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Let the front end call this method. Its plain annotations are checked."""
+    _QUESTIONS[method.__name__] = method
+    return method
+
+
+class Session:
+    """The state that the server and the notebook widget share with their pages."""
+
+    def __init__(self, table: Table, found: Found, source: str | None = None) -> None:
+        self._table, self._source = table, source or found.summary["source"]
+        self._runs = {0: (first := Run.first(found))}
+        self._order = views.shuffled(table.n_rows, seed=first.request.seed)
+        self._columns, self._runner = Columns(table, found.summary), Runner(table)
+        self._names: dict[int, dict[int, str]] = {}
+        self._job: Job | None = None
+        self._comparer: Comparer | None = None
+        self._lock, self._comparer_lock = threading.Lock(), threading.Lock()
+        self._exports: tempfile.TemporaryDirectory[str] | None = None
+        self.exported: Path | None = None
+
+    @property
+    def mask_size(self) -> int:
+        """The bytes in a selection."""
+        return -(-self._table.n_rows // 8)
+
+    def answer(self, name: str, given: Any, masks: bytes = b"") -> bytes:
+        """The packet that answers a question: {"reply": ...} or {"error": message}."""
+        try:
+            if name not in _QUESTIONS:
+                raise ShoalError(f"The explorer has no question {name!r}.")
+            return pack({"reply": _QUESTIONS[name](self, **_checked(name, given, masks))})
+        except Exception as error:
+            return pack({"error": failure(error)})
+
+    def rows_in(self, mask: bytes) -> np.ndarray:
+        """A selection as a mask over the table's rows."""
+        if len(mask) != self.mask_size:
+            raise ShoalError("The selection does not fit this table. Reload the page.")
+        bits = np.unpackbits(np.frombuffer(mask, np.uint8), None, len(self._order), "little")
+        chosen = np.zeros(len(bits), bool)
+        chosen[self._order[bits.view(bool)]] = True
+        return chosen
+
+    def labels_of(self, run: int) -> np.ndarray:
+        return self._run(run).placement.labels
+
+    def close(self) -> None:
+        if self._job:
+            self._job.cancel()
+            self._job.wait(2)
+        if self._exports:
+            self._exports.cleanup()
+
+    def _run(self, number: int) -> Run:
+        if (run := self._runs.get(number)) is None:
+            raise ShoalError(f"That result is gone: the first and the last {MOST_RUNS - 1} stay.")
+        return run
+
+    def _known(self, name: Any) -> str:
+        if not isinstance(name, str) or name not in self._columns.about:
+            raise ShoalError(f"There is no column {name!r}.")
+        return name
+
+    def _rows_at(self, positions: list[Any]) -> np.ndarray:
+        if not all(type(p) is int and 0 <= p < len(self._order) for p in positions):
+            raise ShoalError("There is no such row.")
+        return self._order[np.array(positions, np.intp)]
+
+    @cached_property
+    def _positions(self) -> np.ndarray:
+        positions = np.empty_like(self._order)
+        positions[self._order] = np.arange(len(positions))
+        return positions
+
+    def _compared(self) -> Comparer:
+        with self._comparer_lock:
+            if self._comparer is None:
+                self._comparer = Comparer(self._runner.study(self._runs[0]), self._columns)
+            return self._comparer
+
+    def _start(self, kind: str, work: Callable[[Job], Json]) -> int:
+        with self._lock:
+            if self._job and self._job.is_running:
+                raise ShoalError("Other work is under way. Wait for it, or cancel it.")
+            self._job = Job(self._job.number + 1 if self._job else 1, kind, work)
+            return self._job.number
+
+    def _numbered_job(self, number: int) -> Job:
+        if self._job is None or self._job.number != number:
+            raise ShoalError("That work was replaced by work from another tab.")
+        return self._job
+
+    @_question
+    def state(self) -> Json:
+        job, runs = self._job, list(self._runs.values())
+        return {
+            "source": self._runs[0].summary["source"],
+            "size": self._table.n_rows,
+            "columns": self._columns.listing(list(self._columns.about)),
+            "runs": [run.view(self._source) for run in runs],
+            "names": {run: dict(names) for run, names in self._names.items()},
+            "job": job.number if job and job.is_running and job.kind == "run" else None,
+            "choices": {
+                "methods": {method: wording.method_name(method) for method in METHODS},
+                "maps": {name: wording.map_name(name) for name in MAPS},
+                "scales": SCALES,
+            },
+        }
+
+    @_question
+    def labels(self, run: int) -> np.ndarray:
+        return views.labels_view(self.labels_of(run), self._order)
+
+    @_question
+    def map(self, run: int) -> Json:
+        return views.map_view(self._run(run).placement.coordinates, self._order)
+
+    @_question
+    def column(self, name: str) -> Json:
+        return self._columns.view(self._known(name), self._order, _MOST_CATEGORY_NAMES)
+
+    @_question
+    def membership(self, run: int, cluster: int) -> np.ndarray:
+        """In one cluster, or for −1 in the row's own."""
+        shares = self._run(run).placement.memberships
+        if shares is None or not -1 <= cluster < shares.shape[1]:
+            raise ShoalError("This result has no such membership.")
+        return (shares.max(axis=1) if cluster < 0 else shares[:, cluster])[self._order]
+
+    @_question
+    def cells(self, positions: list, names: list) -> Json:
+        if max(len(positions), 1) * max(len(names), 1) > _MOST_CELLS:
+            raise ShoalError(f"At most {_MOST_CELLS:,} cells can be shown at once.")
+        rows = self._rows_at(positions)
+        return {"rows": rows, "cells": self._columns.cells([self._known(n) for n in names], rows)}
+
+    @_question
+    def search(self, text: str, name: str | None) -> np.ndarray:
+        found = lookup.search(self._columns, text, None if name is None else self._known(name))
+        return np.packbits(found[self._order], bitorder="little")
+
+    @_question
+    def neighbours(self, run: int, position: int, count: int) -> np.ndarray:
+        chosen, (row,) = self._run(run), self._rows_at([position])
+        if chosen.placement.labels[row] < 0:
+            raise ShoalError("That row is not part of this result, so it has no neighbours in it.")
+        X, placed = self._runner.study(chosen).prepared.X, chosen.placed
+        count = min(max(count, 1), _MOST_NEIGHBOURS)
+        return self._positions[placed[lookup.nearest_rows(X, placed.searchsorted(row), count)]]
+
+    @_question
+    def warm(self) -> None:
+        """Do ahead of time what the first comparison would wait for."""
+        half = np.arange(self._table.n_rows) % 2 == 0
+        if self._comparer is None:
+            self._compared().compare(half, ~half, 0)
+
+    @_question
+    def compare(self, masks: bytes) -> Json:
+        """One selection with the rest, or with a second. Rows in both count for the first."""
+        inside, second = self.rows_in(masks[: self.mask_size]), masks[self.mask_size :]
+        outside = self.rows_in(second) & ~inside if second else ~inside
+        return self._compared().compare(inside, outside, self._runs[0].request.seed)
+
+    @_question
+    def rename(self, run: int, cluster: int, name: str) -> None:
+        if not 0 <= cluster < len(self._run(run).summary["clusters"]):
+            raise ShoalError(f"There is no cluster {cluster}.")
+        self._names.setdefault(run, {})[cluster] = name[:_LONGEST_NAME]
+
+    @_question
+    def parameters(self, method: str, map: str) -> Json:
+        return {"method": parameters_of(METHODS, method), "map": parameters_of(MAPS, map)}
+
+    @_question
+    def rerun(self, run: int, request: dict, whole: bool, masks: bytes) -> int:
+        """On a selection if there is one, else on the `whole` table or on the rows of `run`."""
+        base, wanted = self._run(run), views.request_of(request)
+        rows = np.flatnonzero(self.rows_in(masks)) if masks else None if whole else base.rows
+        if rows is not None and not len(rows):
+            raise ShoalError("The selection is empty.")
+
+        def work(job: Job) -> Json:
+            def show(labels: np.ndarray) -> None:
+                job.show(views.labels_view(labels, self._order))
+
+            new = self._runner.rerun(base, wanted, rows, max(self._runs) + 1, show)
+            report("finishing")
+            later = [*list(self._runs.values())[1:], new][1 - MOST_RUNS :]
+            self._runs = {run.id: run for run in (self._runs[0], *later)}
+            return {"run": new.id}
+
+        return self._start("run", work)
+
+    @_question
+    def evidence(self, run: int) -> int:
+        chosen = self._run(run)
+
+        def work(_: Job) -> Json:
+            X = self._runner.study(chosen).prepared.X
+            choice = choose(X, chosen.summary["method"], None, chosen.request.seed)
+            return {"evidence": views.evidence_view(choice.grounds)}
+
+        return self._start("evidence", work)
+
+    @_question
+    def steps(self, run: int, of_map: bool) -> int:
+        chosen = self._run(run)
+        return self._start(
+            "steps", lambda _: steps.record(chosen, self._runner.study(chosen).prepared.X, of_map)
+        )
+
+    @_question
+    def misplacement(self, run: int) -> int:
+        chosen = self._run(run)
+
+        def work(_: Job) -> Json:
+            X, placed = self._runner.study(chosen).prepared.X, chosen.placed
+            values = np.full(len(self._order), np.nan, np.float32)
+            places = chosen.placement.coordinates[placed]
+            values[placed] = lookup.misplacement(X, places, chosen.request.seed)
+            return {"values": values[self._order]}
+
+        return self._start("misplacement", work)
+
+    @_question
+    def export(self, run: int, format: str, masks: bytes) -> int:
+        """Write the selection, or all rows, to a scratch file that `exported` then names."""
+        one_of("The format", format, FORMATS)
+        chosen, rows = self._run(run), self.rows_in(masks) if masks else None
+
+        def work(_: Job) -> Json:
+            report("writing")
+            data = self._with_names(chosen)
+            self._exports = self._exports or tempfile.TemporaryDirectory(prefix="shoal-")
+            path = Path(self._exports.name, f"{'rows' if rows is None else 'selection'}.{format}")
+            write_table(data if rows is None else data.filter(rows), path)
+            self.exported = path
+            return {"name": path.name}
+
+        return self._start("export", work)
+
+    def _with_names(self, run: Run) -> pa.Table:
+        data, given = run.placement.added_to(self._table), self._names.get(run.id, {})
+        names = pa.array([given.get(c["id"]) or c["name"] for c in run.summary["clusters"]])
+        column, labels = "cluster_name", run.placement.labels
+        while column in map(str.casefold, data.column_names):
+            column = f"shoal_{column}"
+        return data.append_column(column, names.take(pa.array(labels, mask=labels < 0)))
+
+    @_question
+    def job(self, number: int, has_early: bool) -> Json:
+        return self._numbered_job(number).status(has_early)
+
+    @_question
+    def cancel(self, number: int) -> None:
+        self._numbered_job(number).cancel()
+
+
+def _checked(name: str, given: Any, masks: bytes) -> Json:
+    """The arguments of a question, if they are just those that it takes."""
+    _, *wanted = inspect.signature(_QUESTIONS[name]).parameters.values()
+    kinds = {parameter.name: parameter.annotation for parameter in wanted}
+    if isinstance(given, dict):
+        given = given | {"masks": masks} if "masks" in kinds else given
+        if given.keys() == kinds.keys() and all(isinstance(given[k], kinds[k]) for k in kinds):
+            return given
+    raise ShoalError(f"{name!r} takes {', '.join(kinds) or 'nothing'}.")

@@ -1,0 +1,98 @@
+"""A method's steps as frames on the map. The method is run again, with the same seed, recording."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from shoal.analysis.wording import figure
+from shoal.cluster.assignment import nearest_labels
+from shoal.errors import ShoalError
+from shoal.explorer.found import Json, Run
+from shoal.rows import as_rows
+from shoal.rows.base import largest, sample_numbers
+
+_MOST_FRAMES, _MOST_POINTS = 60, 20_000
+_MOST_NODES = 4000
+
+
+def record(run: Run, X: np.ndarray, of_map: bool) -> Json:
+    """Frames with a caption, and any of: points, their labels or heights, and centres."""
+    estimator = run.model.mapper if of_map else run.model.clusterer
+    if "record_steps" not in estimator.get_params():
+        raise ShoalError(f"{type(estimator).__name__} has no steps to play.")
+    fitted = clone(estimator).set_params(record_steps=True).fit(X)
+    steps = fitted.steps_
+    if "layout" in steps:
+        return _unfolding(run, steps)
+    if "centers" in steps:
+        return _moving_centres(run, X, steps)
+    if "surface" in steps:
+        heights = steps["surface"].reshape(len(steps["surface"]), -1)
+        kept = largest(heights[0], _MOST_NODES)
+        kept = kept[heights[0, kept] >= 0.01 * heights.max()]
+        places = _place(run, steps["nodes"][kept].astype(X.dtype))
+        return _cuts(run, fitted, places, heights[:, kept], "grid nodes", "height")
+    kept = sample_numbers(len(steps["rows"]), _MOST_POINTS, run.request.seed)
+    places = run.placement.coordinates[run.placed[steps["rows"][kept]]]
+    return _cuts(run, fitted, places, steps["potentials"][:, kept], "rows", "potential")
+
+
+def _place(run: Run, points: np.ndarray) -> np.ndarray:
+    return run.model.complete(points, run.model.mapper.transform(points))
+
+
+def _axes(places: np.ndarray) -> list[np.ndarray]:
+    return list(np.ascontiguousarray(places.T, np.float32))
+
+
+def _some(count: int) -> np.ndarray:
+    return np.unique(np.linspace(0, count - 1, min(count, _MOST_FRAMES)).round().astype(int))
+
+
+def _moving_centres(run: Run, X: np.ndarray, steps: Json) -> Json:
+    rows, path = sample_numbers(len(X), _MOST_POINTS, run.request.seed), steps["centers"]
+    sample, cosine = as_rows(X[rows]), getattr(run.model.clusterer, "metric", None) == "cosine"
+    frames = [
+        {
+            "caption": f"Step {step + 1} of {len(path)}: cost {figure(steps['cost'][step], 5)}",
+            "labels": nearest_labels(sample, path[step], cosine).astype(np.int16),
+            "centres": _axes(_place(run, path[step])),
+        }
+        for step in _some(len(path))
+    ]
+    places = run.placement.coordinates[run.placed[rows]]
+    return {"points": _axes(places), "noun": "rows", "frames": frames}
+
+
+def _cuts(
+    run: Run, fitted: Any, places: np.ndarray, heights: np.ndarray, noun: str, measure: str
+) -> Json:
+    order, centres = np.argsort(heights[0]), _place(run, fitted.cluster_centers_)
+    shares = heights[:, order].clip(0) / heights.max()
+    frames = [
+        {
+            "caption": f"After cut {cut}: the highest {measure} left is "
+            f"{shares[cut].max():.0%} of the first"
+            if cut
+            else f"The {measure}s before any cut",
+            "heights": shares[cut].astype(np.float32),
+            "centres": _axes(centres[:cut]),
+        }
+        for cut in _some(len(heights))
+    ]
+    return {"points": _axes(places[order]), "noun": noun, "measure": measure, "frames": frames}
+
+
+def _unfolding(run: Run, steps: Json) -> Json:
+    layouts, rows = steps["layout"], run.placed[steps["rows"]]
+    labels = run.placement.labels[rows].astype(np.int16)
+    frames = [
+        {
+            "caption": f"Step {step + 1} of {len(layouts)}: stress {figure(steps['cost'][step])}",
+            "points": _axes(layouts[step]),
+            "labels": labels,
+        }
+        for step in _some(len(layouts))
+    ]
+    return {"points": _axes(layouts[-1]), "noun": "rows", "frames": frames}

@@ -1,0 +1,95 @@
+"""Opening a result folder from its files alone."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from shoal.analysis import folder
+from shoal.analysis.model import Model, Placement
+from shoal.errors import ShoalError
+from shoal.explorer.found import Json
+from shoal.tables import ReadOptions, Table, read_table
+from shoal.tables.cells import from_cells
+from shoal.tables.gaps import with_gaps
+from shoal.tables.parts import Part
+
+_PICTURES = {"report.html", "map.png"}  # which the explorer does without
+
+
+def read_summary(path: Path) -> Json | None:
+    """The summary of the result in this folder; None if it is not a result's folder."""
+    if not (path / folder.SUMMARY).is_file():
+        return None
+    try:
+        summary = json.loads((path / folder.SUMMARY).read_bytes())
+    except (RecursionError, ValueError):
+        raise ShoalError(f"{path / folder.SUMMARY} is damaged: it is not JSON.") from None
+    if not isinstance(summary, dict) or summary.get("format") != folder.FORMAT:
+        return None
+    if summary.get("format_version") != folder.FORMAT_VERSION:
+        raise ShoalError(f"{path} was written by another version of Shoal, in another format.")
+    if summary.get("private"):
+        raise ShoalError(f"{path} is private and holds no rows. Open its report.html.")
+    if changed := sorted(set(summary.get("files", ())) - set(folder._own_files(path)) - _PICTURES):
+        raise ShoalError(
+            f"{path / changed[0]} is missing or has been changed since it was written."
+        )
+    return {k: v for k, v in summary.items() if k not in ("format", "format_version", "files")}
+
+
+def read_rows(path: Path, summary: Json, model: Model) -> tuple[Table, Placement]:
+    """The input's columns, typed as they were, and the results that were written beside them."""
+    file = path / "rows.parquet"
+    options = None if file.exists() else ReadOptions(",", ".", "utf-8", header=True, skip=0)
+    whole = read_table(file if file.exists() else path / "rows.csv", options)
+    cluster, *others = summary["output_columns"]
+    places, shares = others[: model.dims], others[model.dims :]
+    placement = Placement(
+        whole.numbers(cluster).astype(np.int32),
+        whole.matrix(places).astype(np.float32, copy=False),
+        whole.matrix(shares).astype(np.float32, copy=False) if shares else None,
+    )
+    return _as_first_read(_without(whole, summary["output_columns"]), summary, model), placement
+
+
+def _without(table: Table, names: list[str]) -> Table:
+    return replace(
+        table,
+        columns=[column for column in table.columns if column.name not in names],
+        stored={key: values for key, values in table.stored.items() if key not in names},
+    )
+
+
+def _as_first_read(table: Table, summary: Json, model: Model) -> Table:
+    """Cells such as "12 kg" were written back as text, and are read as numbers again."""
+    if len(table.columns) != len(summary["columns"]):
+        raise ShoalError("The result's rows and its summary do not have the same columns.")
+    table = _renamed(table, [column["name"] for column in summary["columns"]])
+    types = {column["name"]: column["type"] for column in summary["columns"]}
+    reading = ReadOptions(**{k: v for k, v in model.reading.items() if k in ("decimal", "missing")})
+    columns, parsed = {column.name: column for column in table.columns}, dict(table.parsed)
+    if untyped := [n for n, c in columns.items() if c.type == "text" and types[n] != "text"]:
+        cells = pa.table({name: table.values(name).cast(pa.string()) for name in untyped})
+        typed = from_cells(Part(cells), reading)
+        columns |= {column.name: column for column in typed.columns}
+        parsed |= {name: typed.values(name) for name in untyped}
+    for name in (n for n, c in columns.items() if c.type != "text" and types[n] == "text"):
+        parsed[name] = table.values(name).cast(pa.string())
+        columns[name] = replace(columns[name], type="text")
+    table = replace(table, name=summary["source"], columns=list(columns.values()), parsed=parsed)
+    table.notes = summary["reading"]
+    return with_gaps(table, reading.missing) if reading.missing else table
+
+
+def _renamed(table: Table, names: list[str]) -> Table:
+    """In CSV, a name that looks like a formula was written with an apostrophe."""
+    new = {column.name: name for column, name in zip(table.columns, names, strict=True)}
+    stored, parsed = (
+        {new.get(key, key): values for key, values in held.items()}
+        for held in (table.stored, table.parsed)
+    )
+    columns = [replace(column, name=new[column.name]) for column in table.columns]
+    return replace(table, columns=columns, stored=stored, parsed=parsed)
