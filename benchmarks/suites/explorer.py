@@ -18,15 +18,15 @@ from shoal.explorer.server import Server, listen
 # Drags the map for a second and a half. Gives frames a second, and seconds to the full picture.
 _DRAG = """async () => {
   const canvas = document.querySelector("canvas"), frames = () => Number(canvas.dataset.frames);
-  const next = () => new Promise(requestAnimationFrame);
+  const pause = () => new Promise((resume) => setTimeout(resume, 8));
   const first = frames(), start = performance.now();
   for (let step = 0; performance.now() - start < 1500; step++) {
+    await pause();
     const [clientX, clientY] = [200 + 60 * Math.sin(step / 9), 200 + 40 * Math.cos(step / 9)];
     canvas.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY }));
-    await next();
   }
   const stop = performance.now(), rate = (1000 * (frames() - first)) / (stop - start);
-  while (canvas.dataset.rest !== "true") await next();
+  while (canvas.dataset.rest !== "true") await pause();
   return [rate, (performance.now() - stop) / 1000];
 }"""
 _FRAMES = "Number(document.querySelector('canvas').dataset.frames)"
@@ -60,6 +60,7 @@ def _questions(page: Any) -> Iterator[tuple[str, str, str]]:
 def _measure(browser: Any, n: int, width: int, dims: int) -> Iterator[tuple[str, str, str]]:
     result = shoal.analyze(groups(n, width, 8, np.float32), "kmeans", 8, "pca", dims=dims)
     page = browser.new_page(viewport={"width": 1366, "height": 768})
+    page.set_content("<p>Started.</p>")  # the browser's own start is not timed
     start = time.perf_counter()
     with Server(result._session(), listen(0)) as server:
         with page.expect_response("**/warm"):

@@ -18,7 +18,7 @@ from shoal.analysis.preparation import Preparation
 from shoal.analysis.request import FORMATS, Request, one_of
 from shoal.errors import ShoalError
 from shoal.estimators.base import Estimator
-from shoal.explorer.found import Found, request_json
+from shoal.explorer.command import request_json
 from shoal.progress import report
 from shoal.store.archive import read_model, write_model
 from shoal.tables import Precedent, ReadOptions, Table, read_table
@@ -122,6 +122,7 @@ class Result:
         return server.wait() if wait else server
 
     def _session(self, source: str | None = None) -> "Session":
+        from shoal.explorer.found import Found
         from shoal.explorer.session import Session
 
         return Session(self._table, Found(self.model, self._placement, self.summary), source)
@@ -137,6 +138,7 @@ class Result:
         A `private` folder is fit to share: it holds densities and clusters' summaries, and no row.
         """
         from shoal.analysis.outputs import write_outputs
+        from shoal.explorer.found import Found
         from shoal.explorer.report import write_report
 
         found = Found(self.model, self._placement, self.summary)

@@ -104,7 +104,7 @@ export class Store {
       source.ask<Places>("map", { run: run.id }),
     ]);
     const store = new Store(source, state, run, labels);
-    const layout = layoutOf(places, run.axes);
+    const layout = layoutOf(places, run.axes, labels);
     store.cache.set(`map ${run.mapId}`, Promise.resolve(layout));
     store.panes.value = [{ choice: run.mapId, layout }];
     if (state.job) store.attempt(store.finishRun(state.job));
@@ -148,15 +148,20 @@ export class Store {
     if (this.source.isLive) this.state.value = await this.source.ask<State>("state");
   }
 
-  private async layout(choice: MapChoice): Promise<Layout> {
+  private async layout(choice: MapChoice, labels = this.shown.value.labels): Promise<Layout> {
     if (typeof choice === "number") {
       const run = this.runWithMap(choice);
       return this.cached(`map ${choice}`, async () =>
-        layoutOf(await this.source.ask<Places>("map", { run: run.id }), run.axes),
+        layoutOf(await this.source.ask<Places>("map", { run: run.id }), run.axes, labels),
       );
     }
     const columns = (await Promise.all(choice.map((name) => this.column(name)))) as Measure[];
-    return layoutOf({ axes: columns.map(({ values }) => new Float32Array(values)) }, choice, true);
+    return layoutOf(
+      { axes: columns.map(({ values }) => new Float32Array(values)) },
+      choice,
+      labels,
+      true,
+    );
   }
 
   async showMap(place: number, choice: MapChoice): Promise<void> {
@@ -166,10 +171,8 @@ export class Store {
 
   async showRun(run: Run): Promise<void> {
     const keepsMap = run.mapId === this.run.value.mapId;
-    const [labels, layout] = await Promise.all([
-      this.source.ask<Codes>("labels", { run: run.id }),
-      this.layout(run.mapId),
-    ]);
+    const labels = await this.source.ask<Codes>("labels", { run: run.id });
+    const layout = await this.layout(run.mapId, labels);
     batch(() => {
       this.shown.value = { run, labels };
       this.colouring.value = this.film.value = undefined;
@@ -183,7 +186,11 @@ export class Store {
     const rest = key.slice(key.indexOf(" ") + 1);
     if (key === "cluster") this.colouring.value = undefined;
     else if (key.startsWith("column "))
-      this.colouring.value = { key, title: rest, column: await this.column(rest) };
+      this.colouring.value = {
+        key,
+        title: rest,
+        column: this.asClasses(rest, await this.column(rest)),
+      };
     else if (key === "misplacement") {
       const { choice } = this.panes.value[0];
       const run = typeof choice === "number" ? this.runWithMap(choice) : this.run.value;
@@ -207,11 +214,32 @@ export class Store {
     }
   }
 
+  /** A few whole numbers that were not clustered on are most likely classes. */
+  private asClasses(name: string, column: Column): Column {
+    if (column.kind !== "number" || this.run.value.features.includes(name)) return column;
+    const {
+      values,
+      span: { low, bins, isWhole },
+    } = column;
+    const fits = (value: number) =>
+      Number.isNaN(value) || (Number.isInteger(value) && value >= low && value < low + bins);
+    if (!isWhole || bins > 12 || !values.every(fits)) return column;
+    const codes = new Int8Array(values.length).map((_, i) =>
+      Number.isNaN(values[i]) ? -1 : values[i] - low,
+    );
+    return {
+      kind: "category",
+      codes,
+      names: Array.from({ length: bins }, (_, code) => String(low + code)),
+      distinct: bins,
+    };
+  }
+
   select(mask: Mask, name: string, order?: number[]): void {
     let size = 0;
     for (let i = 0; i < mask.length; i++) size += mask[i];
     batch(() => {
-      this.message.value = size ? "" : `No rows match: ${name}.`;
+      this.message.value = size ? "" : `${name}: no rows.`;
       if (size) this.selection.value = { mask, size, name, order };
       if (size && this.hasRows && this.tab.value !== "Re-cluster") this.tab.value = "Selection";
     });

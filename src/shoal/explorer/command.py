@@ -1,10 +1,34 @@
-"""The command line that reproduces a result."""
+"""What reproduces a result: its request as JSON, and as a command line."""
 
 import shlex
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from shoal.analysis.request import Request
+from shoal.errors import ShoalError
+
+
+def request_json(request: Request) -> dict[str, Any]:
+    """A request as `summary.json` keeps it."""
+
+    def plain(value: Any) -> Any:
+        if callable(value):
+            return getattr(value, "__name__", "function")
+        return np.asarray(value).tolist()
+
+    given = {name: plain(value) for name, value in vars(request).items() if name != "settings"}
+    return given | {"settings": {name: plain(value) for name, value in request.settings.items()}}
+
+
+def request_of(given: dict[str, Any]) -> Request:
+    """The request that `request_json` wrote."""
+    if unknown := given.keys() - {field.name for field in fields(Request)}:
+        raise ShoalError(f"There is no option {min(unknown)!r}.")
+    names = {name: tuple(map(str, given.get(name, ()))) for name in ("columns", "ignore")}
+    return Request(**given | names | {"settings": dict(given.get("settings", {}))})
 
 
 def command_line(source: str, request: Request, reading: dict[str, Any]) -> str:

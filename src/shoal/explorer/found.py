@@ -1,15 +1,16 @@
 """One result as the explorer holds it, and as the front end sees it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.colors import to_hex
 
 from shoal.analysis import wording
 from shoal.analysis.model import Model, Placement
 from shoal.analysis.request import Request
-from shoal.errors import ShoalError
-from shoal.explorer.command import command_line
+from shoal.explorer.command import command_line, request_of
+from shoal.plots.style import PALETTE, category_colours
 
 Json = dict[str, Any]
 
@@ -59,26 +60,6 @@ class Run:
             "sections": wording.sections(summary),
             "columnTable": wording.column_table(summary["columns"]),
         }
-
-
-def request_json(request: Request) -> Json:
-    """A request as `summary.json` keeps it."""
-
-    def plain(value: Any) -> Any:
-        if callable(value):
-            return getattr(value, "__name__", "function")
-        return np.asarray(value).tolist()
-
-    given = {name: plain(value) for name, value in vars(request).items() if name != "settings"}
-    return given | {"settings": {name: plain(value) for name, value in request.settings.items()}}
-
-
-def request_of(given: Json) -> Request:
-    """The request that `request_json` wrote."""
-    if unknown := given.keys() - {field.name for field in fields(Request)}:
-        raise ShoalError(f"There is no option {min(unknown)!r}.")
-    names = {name: tuple(map(str, given.get(name, ()))) for name in ("columns", "ignore")}
-    return Request(**given | names | {"settings": dict(given.get("settings", {}))})
 
 
 def summary_view(summary: Json) -> Json:
@@ -132,10 +113,6 @@ def evidence_view(choice: Json | None) -> Json | None:
 
 def palette(count: int) -> list[str]:
     """The figures' colours, so that a cluster looks the same everywhere."""
-    from matplotlib.colors import to_hex  # slow to import, and `analyze` does without
-
-    from shoal.plots.style import PALETTE, category_colours
-
     return [to_hex(colour) for colour in category_colours(max(count, len(PALETTE)))]
 
 

@@ -16,7 +16,8 @@ from shoal.analysis import wording
 from shoal.analysis.explain import Explainer
 from shoal.analysis.roles import decide_roles
 from shoal.errors import ShoalError
-from shoal.explorer.found import Found, Json, palette, request_of, summary_view
+from shoal.explorer.command import request_of
+from shoal.explorer.found import Found, Json, palette, summary_view
 from shoal.explorer.packets import pack
 from shoal.explorer.page import build_page
 from shoal.plots.style import INK, as_text, new_figure, styled

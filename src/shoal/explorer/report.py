@@ -18,7 +18,7 @@ MOST_BYTES = 19_500_000
 _MOST_COLUMNS, _MOST_ROWS = 100, 500_000
 _RARE = 200  # a sample keeps this many rows of every cluster
 _MOST_MEMBERSHIPS = 20
-_TRIAL_ROWS = 2000
+_TRIAL_ROWS = 8000
 
 
 def write_report(path: Path, table: Table, found: Found) -> None:
@@ -34,10 +34,12 @@ def write_report(path: Path, table: Table, found: Found) -> None:
         return build_page(title, packet, f"{words}\n\n{contents}")[0].encode()
 
     size = min(table.n_rows, _MOST_ROWS)
-    if size > 5 * _TRIAL_ROWS:
-        trial = views.shuffled(table.n_rows, 0)[:_TRIAL_ROWS]
-        whole, bare = (len(pack(_bundle(run, {}, columns, names, r))) for r in (trial, trial[:1]))
-        size = min(size, int(0.72 * MOST_BYTES * _TRIAL_ROWS / (whole - bare)))
+    if size > 2 * _TRIAL_ROWS:
+        trial = np.random.default_rng(0).choice(table.n_rows, _TRIAL_ROWS, replace=False)
+        more, fewer = (
+            len(pack(_bundle(run, {}, columns, names, rows))) for rows in (trial, trial[::2])
+        )
+        size = min(size, int(0.7 * MOST_BYTES * (_TRIAL_ROWS // 2) / (more - fewer)))
     while len(text := page(size)) > MOST_BYTES and size > 1:
         size = max(1, int(0.95 * size * MOST_BYTES / len(text)))
     path.write_bytes(text)

@@ -14,7 +14,8 @@ from shoal.analysis.prepare import Plan
 from shoal.analysis.request import Request
 from shoal.analysis.roles import decide_roles
 from shoal.analysis.study import Study
-from shoal.explorer.found import Json, Run, request_json
+from shoal.explorer.command import request_json
+from shoal.explorer.found import Json, Run
 from shoal.rows.threads import own_threads
 from shoal.tables import Table
 

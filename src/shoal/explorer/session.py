@@ -22,6 +22,7 @@ from shoal.errors import ShoalError
 from shoal.explorer import found as views
 from shoal.explorer import lookup, steps
 from shoal.explorer.columns import Columns
+from shoal.explorer.command import request_of
 from shoal.explorer.compare import Comparer
 from shoal.explorer.found import Found, Json, Run
 from shoal.explorer.jobs import Job, failure
@@ -214,7 +215,7 @@ class Session:
     @_question
     def rerun(self, run: int, request: dict, whole: bool, masks: bytes) -> int:
         """On a selection if there is one, else on the `whole` table or on the rows of `run`."""
-        base, wanted = self._run(run), views.request_of(request)
+        base, wanted = self._run(run), request_of(request)
         rows = np.flatnonzero(self.rows_in(masks)) if masks else None if whole else base.rows
         if rows is not None and not len(rows):
             raise ShoalError("The selection is empty.")

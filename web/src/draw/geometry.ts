@@ -1,5 +1,5 @@
 /** From a map's coordinates to pixels, and from pixels back to rows. */
-import { median } from "d3-array";
+import { median, quantile } from "d3-array";
 import type { Codes, Mask, Places } from "../data/types";
 
 /** A map. A point's place in the view is (coordinate − centre) · scale, within ±reach. */
@@ -9,6 +9,8 @@ export interface Layout extends Places {
   scale: number[];
   reach: number[];
   hasUnits: boolean;
+  /** If a thin tail was left out of view: how many rows that is, and the layout with them. */
+  tail?: { size: number; whole: Layout };
 }
 export interface Camera {
   x: number;
@@ -23,26 +25,61 @@ export type Point = [number, number];
 
 export const HOME: Camera = { x: 0, y: 0, zoom: 1, yaw: 0.5, pitch: 0.35 };
 
+function extent(axis: Float32Array): number[] {
+  let low = Number.POSITIVE_INFINITY;
+  let high = Number.NEGATIVE_INFINITY;
+  for (let i = 0; i < axis.length; i++) {
+    if (axis[i] < low) low = axis[i];
+    if (axis[i] > high) high = axis[i];
+  }
+  return low <= high ? [low, high] : [0, 0];
+}
+
+/** The first few placed members of each cluster, which are a fair sample of it. */
+function someMembers([x, y]: Float32Array[], labels: Codes, most: number): number[][] {
+  const members: number[][] = [];
+  for (let i = 0; i < labels.length; i++) {
+    if (labels[i] < 0) continue;
+    members[labels[i]] ??= [];
+    const few = members[labels[i]];
+    if (few.length < most && !Number.isNaN(x[i] + y[i])) few.push(i);
+  }
+  return members;
+}
+
 /** The user's own columns have units of their own, so each is stretched to fill the view. */
-export function layoutOf(places: Places, names: string[], hasUnits = false): Layout {
-  const ends = places.axes.map((axis) => {
-    let [low, high] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
-    for (let i = 0; i < axis.length; i++) {
-      if (axis[i] < low) low = axis[i];
-      if (axis[i] > high) high = axis[i];
-    }
-    return low <= high ? [low, high] : [0, 0];
-  });
+function fitted(places: Places, names: string[], hasUnits: boolean, ends: number[][]): Layout {
   const halves = ends.map(([low, high]) => (high - low + (places.counts ? 1 : 0)) / 2);
   const scale = halves.map((half) => 1 / ((hasUnits ? half : Math.max(...halves)) || 1));
   const centre = ends.map(([low, high]) => (low + high) / 2);
+  const reach = halves.map((half, a) => half * scale[a] || 0.01);
+  return { ...places, names, hasUnits, centre, scale, reach };
+}
+
+/** Fits every row, unless a thin tail would then squeeze the bulk of every cluster into a corner. */
+export function layoutOf(places: Places, names: string[], labels: Codes, hasUnits = false): Layout {
+  const { axes } = places;
+  const ends = axes.map(extent);
+  const whole = fitted(places, names, hasUnits, ends);
+  if (places.counts || labels.length < 1000) return whole;
+  const members = someMembers(axes, labels, 1000).filter((few) => few.length);
+  const bulk = axes.map((axis, a) => {
+    const at = (share: number) => members.map((few) => quantile(few, share, (i) => axis[i]) ?? 0);
+    const [low, high] = [Math.min(...at(0.005)), Math.max(...at(0.995))];
+    const margin = 0.15 * (high - low);
+    return high > low
+      ? [Math.max(ends[a][0], low - margin), Math.min(ends[a][1], high + margin)]
+      : ends[a];
+  });
+  if (bulk.every(([low, high], a) => 2 * (high - low) >= ends[a][1] - ends[a][0])) return whole;
+  const isOutside = new Uint8Array(labels.length);
+  axes.forEach((axis, a) => {
+    const [low, high] = bulk[a];
+    for (let i = 0; i < axis.length; i++) if (axis[i] < low || axis[i] > high) isOutside[i] = 1;
+  });
   return {
-    ...places,
-    names,
-    hasUnits,
-    centre,
-    scale,
-    reach: halves.map((half, a) => half * scale[a] || 0.01),
+    ...fitted(places, names, hasUnits, bulk),
+    tail: { size: isOutside.reduce((a, b) => a + b), whole },
   };
 }
 
@@ -149,13 +186,7 @@ export function insidePolygon(
 
 /** Where to name each cluster: at the member nearest to its median, so a ring's name is on it. */
 export function anchors({ axes, scale }: Layout, labels: Codes): Map<number, number[]> {
-  const members: number[][] = [];
-  for (let i = 0; i < labels.length; i++) {
-    if (labels[i] < 0) continue;
-    members[labels[i]] ??= [];
-    const few = members[labels[i]];
-    if (few.length < 400 && !Number.isNaN(axes[0][i] + axes[1][i])) few.push(i);
-  }
+  const members = someMembers(axes, labels, 400);
   const found = new Map<number, number[]>();
   members.forEach((few, cluster) => {
     const middle = axes.map((axis) => median(few, (i) => axis[i]) ?? 0);

@@ -2,7 +2,7 @@
 import { blend } from "./geometry";
 import { type Picture, Raster } from "./raster";
 
-const FRAME_MS = 20;
+const FRAME_MS = 14;
 const REST_MS = 110;
 const MORPH_MS = 700;
 const FEWEST = 100_000;
@@ -15,6 +15,7 @@ export class Painter {
   private affordable = 400_000;
   private frame = 0;
   private rest = 0;
+  private isAtRest = true;
 
   /** `onDrawn` hears how many points each frame held, and whether the view is at rest. */
   constructor(
@@ -38,8 +39,12 @@ export class Painter {
   }
 
   private request(isAtRest: boolean): void {
-    this.stop();
-    this.frame = requestAnimationFrame(() => this.draw(isAtRest && !this.morph));
+    clearTimeout(this.rest);
+    this.isAtRest = isAtRest;
+    this.frame ||= requestAnimationFrame(() => {
+      this.frame = 0;
+      this.draw(this.isAtRest && !this.morph);
+    });
   }
 
   private draw(isAtRest: boolean): void {

@@ -23,8 +23,10 @@ const ARROWS: Record<string, Point> = {
   ArrowDown: [0, -40],
 };
 
-export function MapView({ pane: { layout }, place }: { pane: Pane; place: number }) {
+export function MapView({ pane, place }: { pane: Pane; place: number }) {
   const store = useStore();
+  const [widened, setWidened] = useState<Pane>();
+  const layout = (widened === pane && pane.layout.tail?.whole) || pane.layout;
   const canvas = useRef<HTMLCanvasElement>(null);
   const painter = useRef<Painter>(undefined);
   const drag = useRef<{ last: Point; travelled: number; pans: boolean }>(undefined);
@@ -195,6 +197,11 @@ export function MapView({ pane: { layout }, place }: { pane: Pane; place: number
       )}
       <p class="status">
         <span>{status}</span>
+        {layout.tail && camera === HOME && (
+          <button type="button" onClick={() => setWidened(pane)}>
+            Fit the {counted(layout.tail.size, "farthest row")} too
+          </button>
+        )}
         {camera !== HOME && (
           <button type="button" onClick={() => setView({ layout, camera: HOME })}>
             Reset view

@@ -38,7 +38,9 @@ export function Tags({ layout, seen, size }: View) {
           for (const text of [`${cluster.id}  ${store.nameOf(cluster)}`, String(cluster.id)]) {
             const width = Math.min(230, 34 + 6.3 * text.length);
             const left = Math.max(width / 2, Math.min(size[0] - width / 2, x));
-            const top = [y, y - 24, y + 24].find((each) => isFree(left, each, width));
+            const top = [y, y - 24, y + 24, y - 48, y + 48].find((each) =>
+              isFree(left, each, width),
+            );
             if (top === undefined) continue;
             taken.push([left, top, width]);
             return (
