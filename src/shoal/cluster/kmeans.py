@@ -34,25 +34,37 @@ def kmeans(
     """Seed and search on a sample, then finish on all rows. A given start gets Lloyd alone."""
     variance = finite_columns(rows).variance.mean() if tol or isinstance(init, str) else 0.0
     variance = 1 / rows.n_columns if cosine else variance
-    finish = partial(
-        lloyd, rows, cosine=cosine, max_iter=max_iter, tolerance=tol * variance, record=record
-    )
+    run = partial(lloyd, rows, cosine=cosine, max_iter=max_iter, record=record)
     if not isinstance(init, str):
-        return finish(unit_rows(init) if cosine else init)
+        return run(unit_rows(init) if cosine else init, tolerance=tol * variance)
+
+    size = seeding_size(rows, count)
+    is_whole = size >= rows.n_rows
+    # With fewer rows a centre than columns, a sample cannot tell which of two optima is better.
+    is_thin = not is_whole and size < count * rows.n_columns and not rows.is_sparse
+    patience = min(count, 3) if is_whole or is_thin else 6
 
     def attempt(name: str) -> list[np.ndarray]:
-        sample = coreset(rows, seeding_size(rows, count), count, rng, cosine)
-        # Tries are cheap beside the final passes when the sample is a small part of the table.
-        patience = min(count, 3) if len(sample) == rows.n_rows else 6
+        sample = coreset(rows, size, count, rng, cosine)
         return search(
             sample, count, rng, name, variance, cosine=cosine, patience=patience, record=record
         )
 
+    def finish(path: list[np.ndarray]) -> Solution:
+        # A searched start lies in a flat valley, where shifts are small long before the bottom.
+        solution = run(path[-1], tolerance=tol * variance / 10, overshoot=True)
+        solution.path[:0] = path[:-1]
+        return solution
+
     paths = [attempt(init) for _ in range(n_init)]
-    *path, start = min(paths, key=lambda p: inertia_at(rows, p[-1], cosine) if n_init > 1 else 0)
-    solution = finish(start, overshoot=True)
-    solution.path[:0] = path
-    return solution
+    solution = finish(
+        min(paths, key=lambda p: inertia_at(rows, p[-1], cosine) if n_init > 1 else 0)
+    )
+    if not is_thin:
+        return solution
+    descend = partial(run, max_iter=6, tolerance=1e-3 * variance, overshoot=True, stage="searching")
+    best = improve_by_swaps(solution, descend, rng, moves=count // 32, patience=1)
+    return solution if best is solution else finish([*best.path, best.centres.points])
 
 
 def search(
@@ -102,7 +114,8 @@ class KMeans(ClusterMixin, Transformer):
     max_iter : int, default=300
         The most iterations over all rows.
     tol : float, default=1e-4
-        Stop once the centres' squared shifts sum to this share of the mean column variance.
+        Stop once the centres' squared shifts sum to this share of the mean column variance, or
+        to a tenth of that after a search.
     metric : {"euclidean", "cosine"}, default="euclidean"
         "cosine" is spherical k-means: rows and centres count as scaled to length 1.
     record_steps : bool, default=False
