@@ -27,8 +27,9 @@ def request_of(given: dict[str, Any]) -> Request:
     """The request that `request_json` wrote."""
     if unknown := given.keys() - {field.name for field in fields(Request)}:
         raise ShoalError(f"There is no option {min(unknown)!r}.")
-    names = {name: tuple(map(str, given.get(name, ()))) for name in ("columns", "ignore")}
-    return Request(**given | names | {"settings": dict(given.get("settings", {}))})
+    given = given | {name: tuple(map(str, given.get(name, ()))) for name in ("columns", "ignore")}
+    given["settings"] = dict(given.get("settings", {}))
+    return Request(**given)
 
 
 def command_line(source: str, request: Request, reading: dict[str, Any]) -> str:

@@ -61,7 +61,7 @@ class Comparer(Explainer):
 
     def _strongest(self) -> list[Json]:
         places = [
-            (measures, place)
+            (measures, int(place))
             for measures in filter(None, (self.features, self.others))
             for place in np.flatnonzero(measures.counts.all(axis=0) & (measures.deviation > 0))
         ]

@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from shoal.analysis import wording
-from shoal.analysis.explain import Explainer
+from shoal.analysis.explain import Explainer, _tell_apart
 from shoal.analysis.roles import decide_roles
 from shoal.errors import ShoalError
 from shoal.explorer.command import request_of
@@ -25,7 +25,7 @@ from shoal.tables import Table
 from shoal.tables.table import counted
 
 FEWEST = 10  # rows behind any count, mean or share that is written
-_SIDES = (128, 96, 64, 48, 32, 24, 16, 12, 8, 6, 4, 2, 1)
+_SIDES = (384, 256, 192, 128, 96, 64, 48, 32, 24, 16, 12, 8, 6, 4, 2, 1)
 _ENOUGH_DRAWN = 0.8
 
 
@@ -73,17 +73,23 @@ def _clusters(table: Table, full: Json, labels: np.ndarray, numbers: np.ndarray)
         for levels in explainer.levels
         for value, counts in zip(levels.values, levels.counts.T, strict=True)
     }
-    return [
+    clusters = [
         _cluster(explainer, cluster, int(number), tallies)
         for cluster, number in zip(explainer.describe(full["seed"]), numbers, strict=True)
     ]
+    _tell_apart(clusters)
+    return clusters
 
 
 def _cluster(
     explainer: Explainer, cluster: Json, number: int, tallies: dict[Any, np.ndarray]
 ) -> Json:
     def is_safe(found: Json) -> bool:
-        counts = tallies[(found["column"], found["value"]) if "value" in found else found["column"]]
+        """The other clusters' figures follow by subtraction, so they must be large enough too."""
+        if "value" not in found:
+            counts = tallies[found["column"]]
+            return bool(((counts == 0) | (counts >= FEWEST)).all())
+        counts = tallies[found["column"], found["value"]]
         own = counts[cluster["id"]]
         return own >= FEWEST and not 0 < counts.sum() - own < FEWEST
 

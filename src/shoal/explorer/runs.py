@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from shoal.analysis.job import _findings, collected_warnings, fit_clusterer
 from shoal.analysis.mapping import Map, extra_axes, fit_map
 from shoal.analysis.methods import SharedGraph, split_settings
-from shoal.analysis.model import Placement
+from shoal.analysis.model import Model, Placement
 from shoal.analysis.prepare import Plan
 from shoal.analysis.request import Request
 from shoal.analysis.roles import decide_roles
@@ -72,37 +74,39 @@ class Runner:
     ) -> Run:
         """Analyse `rows`, or the whole table. `show` gets the labels as soon as they exist."""
         is_prepared = rows is base.rows and _same(base.request, request, _OF_PREPARATION)
+        keeps_clusters = is_prepared and _same_clusters(base, request)
+        keeps_map = is_prepared and _same_map(base, request)
+        # What is kept is recorded as it was asked for, so that the command reproduces it.
+        if keeps_clusters:
+            request = replace(
+                request, method=base.request.method, n_clusters=base.request.n_clusters
+            )
+        if keeps_map:
+            request = replace(request, map=base.summary["map"])
         cautions = list[str]()
         with own_threads():
             study = (
                 self.study(base) if is_prepared else Study.of(part_of(self._table, rows), request)
             )
             X, usable, _ = study.prepared
-            graph = SharedGraph(X)
             everywhere = usable if rows is None else _widened(usable, rows, self._table.n_rows)
+            graph = SharedGraph(X)
             with collected_warnings(cautions):
-                if is_prepared and _same_clusters(base, request):
-                    method, clusterer = base.summary["method"], base.model.clusterer
-                    choice = base.summary["choice"]
-                    clusterer.labels_ = base.placement.labels[everywhere]  # a model file has none
-                else:
-                    method, clusterer, choice = fit_clusterer(X, request, graph)
-                show(Placement.spread_over(everywhere, clusterer.labels_, X[:, :0], None).labels)
-                keeps_map = is_prepared and _same_map(base, request)
-                found = (
-                    _old_map(base)
-                    if keeps_map
-                    else _new_map(study, request, clusterer.labels_, graph, choice)
+                method, clusterer, choice = (
+                    _old_clusters(base) if keeps_clusters else fit_clusterer(X, request, graph)
                 )
-            model = replace(base.model, preparation=study.plan.preparation, clusterer=clusterer)
-            coordinates = found.coordinates
-            if keeps_map:
-                coordinates = base.placement.coordinates[everywhere]
-            else:
-                extra = extra_axes(X, coordinates, request.dims, request.seed)
-                model = replace(model, mapper=found.mapper, dims=request.dims, extra_axes=extra)
-                coordinates = model.complete(X, coordinates)
-            results = clusterer.labels_, coordinates, model.memberships(X)
+                labels = clusterer.labels_
+                show(Placement.spread_over(everywhere, labels, X[:, :0], None).labels)
+                found = (
+                    _old_map(base) if keeps_map else _new_map(study, request, labels, graph, choice)
+                )
+            model = _model(base, study, request, clusterer, None if keeps_map else found)
+            places = (
+                base.placement.coordinates[everywhere]
+                if keeps_map
+                else model.complete(X, found.coordinates)
+            )
+            results = labels, places, model.memberships(X)
             placement = Placement.spread_over(usable, *results)
             summary = base.summary | _findings(study, request, model, placement, found, choice)
         summary |= {
@@ -125,15 +129,29 @@ class Runner:
         return Run(new_id, request, model, placement, summary, map_id, rows)
 
 
+def _model(base: Run, study: Study, request: Request, clusterer: Any, new: Map | None) -> Model:
+    model = replace(base.model, preparation=study.plan.preparation, clusterer=clusterer)
+    if new is None:
+        return model
+    extra = extra_axes(study.prepared.X, new.coordinates, request.dims, request.seed)
+    return replace(model, mapper=new.mapper, dims=request.dims, extra_axes=extra)
+
+
+def _old_clusters(base: Run) -> tuple[str, Any, Json | None]:
+    clusterer = copy(base.model.clusterer)
+    clusterer.labels_ = base.placement.labels[base.placed]  # a model file holds none
+    return base.summary["method"], clusterer, base.summary["choice"]
+
+
 def _same(first: Request, second: Request, names: tuple[str, ...]) -> bool:
     return all(getattr(first, name) == getattr(second, name) for name in names)
 
 
 def _same_clusters(base: Run, request: Request) -> bool:
-    return (
-        request.method in (base.request.method, base.summary["method"])
-        and request.n_clusters in (base.request.n_clusters, base.model.clusterer.n_clusters)
-        and split_settings(request).for_method == split_settings(base.request).for_method
+    asked = base.request.method, base.request.n_clusters
+    chosen = base.summary["method"], base.model.clusterer.n_clusters
+    return (request.method, request.n_clusters) in (asked, chosen) and (
+        split_settings(request).for_method == split_settings(base.request).for_method
     )
 
 

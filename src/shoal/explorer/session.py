@@ -186,7 +186,7 @@ class Session:
             raise ShoalError("That row is not part of this result, so it has no neighbours in it.")
         X, placed = self._runner.study(chosen).prepared.X, chosen.placed
         count = min(max(count, 1), _MOST_NEIGHBOURS)
-        return self._positions[placed[lookup.nearest_rows(X, placed.searchsorted(row), count)]]
+        return self._positions[placed[lookup.nearest_rows(X, int(placed.searchsorted(row)), count)]]
 
     @_question
     def warm(self) -> None:

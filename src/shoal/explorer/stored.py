@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shoal.analysis import folder
 from shoal.analysis.model import Model, Placement
@@ -43,8 +44,7 @@ def read_summary(path: Path) -> Json | None:
 def read_rows(path: Path, summary: Json, model: Model) -> tuple[Table, Placement]:
     """The input's columns, typed as they were, and the results that were written beside them."""
     file = path / "rows.parquet"
-    options = None if file.exists() else ReadOptions(",", ".", "utf-8", header=True, skip=0)
-    whole = read_table(file if file.exists() else path / "rows.csv", options)
+    whole = read_table(file) if file.exists() else _read_csv(path / "rows.csv")
     cluster, *others = summary["output_columns"]
     places, shares = others[: model.dims], others[model.dims :]
     placement = Placement(
@@ -53,6 +53,17 @@ def read_rows(path: Path, summary: Json, model: Model) -> tuple[Table, Placement
         whole.matrix(shares).astype(np.float32, copy=False) if shares else None,
     )
     return _as_first_read(_without(whole, summary["output_columns"]), summary, model), placement
+
+
+def _read_csv(file: Path) -> Table:
+    """Text that looks like a formula was written with an apostrophe, which is taken off."""
+    table = read_table(file, ReadOptions(",", ".", "utf-8", header=True, skip=0))
+    plain = {
+        name: pc.replace_substring_regex(values, r"^'(\s*[=+\-@＝＋－＠])", r"\1")
+        for name, values in table.stored.items()
+        if isinstance(values, pa.ChunkedArray) and pa.types.is_string(values.type)
+    }
+    return replace(table, stored={**table.stored, **plain})
 
 
 def _without(table: Table, names: list[str]) -> Table:
@@ -73,7 +84,7 @@ def _as_first_read(table: Table, summary: Json, model: Model) -> Table:
     columns, parsed = {column.name: column for column in table.columns}, dict(table.parsed)
     if untyped := [n for n, c in columns.items() if c.type == "text" and types[n] != "text"]:
         cells = pa.table({name: table.values(name).cast(pa.string()) for name in untyped})
-        typed = from_cells(Part(cells), reading)
+        typed = from_cells(Part(cells), reading, model.precedent)
         columns |= {column.name: column for column in typed.columns}
         parsed |= {name: typed.values(name) for name in untyped}
     for name in (n for n, c in columns.items() if c.type != "text" and types[n] == "text"):

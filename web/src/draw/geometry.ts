@@ -119,6 +119,12 @@ export function project(p: Projection, [x, y, z = 0]: number[]): Point {
 export const pointAt = (axes: Float32Array[], position: number) =>
   axes.map((axis) => axis[position]);
 
+export function countUnplaced([x, y, z = x]: Float32Array[]): number {
+  let count = 0;
+  for (let i = 0; i < x.length; i++) if (Number.isNaN(x[i] + y[i] + z[i])) count++;
+  return count;
+}
+
 /** The first points in pixels, part of the way from one view to another. */
 export function blend(
   views: [Float32Array[], Projection][],
@@ -184,22 +190,16 @@ export function insidePolygon(
   return mask;
 }
 
-/** Where to name each cluster: at the member nearest to its median, so a ring's name is on it. */
-export function anchors({ axes, scale }: Layout, labels: Codes): Map<number, number[]> {
-  const members = someMembers(axes, labels, 400);
-  const found = new Map<number, number[]>();
-  members.forEach((few, cluster) => {
+/** A cluster's member nearest to its median, so that a ring's name is on it, and its half-width. */
+export function anchors({ axes, scale }: Layout, labels: Codes) {
+  const found = new Map<number, { place: number[]; radius: number }>();
+  someMembers(axes, labels, 400).forEach((few, cluster) => {
+    if (!few.length) return;
     const middle = axes.map((axis) => median(few, (i) => axis[i]) ?? 0);
     const gap = (i: number) =>
       Math.hypot(...axes.map((axis, a) => (axis[i] - middle[a]) * scale[a]));
-    if (few.length)
-      found.set(
-        cluster,
-        pointAt(
-          axes,
-          few.reduce((best, i) => (gap(i) < gap(best) ? i : best)),
-        ),
-      );
+    const nearest = few.reduce((best, i) => (gap(i) < gap(best) ? i : best));
+    found.set(cluster, { place: pointAt(axes, nearest), radius: quantile(few, 0.8, gap) ?? 0 });
   });
   return found;
 }

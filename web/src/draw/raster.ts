@@ -13,6 +13,7 @@ export interface Picture {
 }
 
 const MOST_MARKERS = 3000;
+const CROWDED = 400_000; // past this many points in view, each is one pixel
 const FULL = 8; // the weight of a point that covers its whole pixel
 const EDGE = 8; // spare pixels round the picture, so that dots need no clipping
 
@@ -46,6 +47,7 @@ function dot(radius: number, stride: number): Int32Array {
 export class Raster {
   private sums = new Uint32Array(0); // for each pixel: weight, red, green, blue
   private receded = new Uint32Array(0);
+  private unit = 1; // the weight of one point in the sums
   private image = new ImageData(1, 1);
 
   /** Draws the first `count` points, with `ratio` pixels to each of the projection's. */
@@ -68,7 +70,7 @@ export class Raster {
     }
     this.clear(width, height);
     const radius =
-      seen > 400_000 ? 0.5 : Math.min(EDGE - 1, ratio * Math.min(2.4, 34 / seen ** 0.31));
+      seen > CROWDED ? 0.5 : Math.min(EDGE - 1, ratio * Math.min(2.4, 34 / seen ** 0.31));
     this.bin(scaled, count, dot(Math.max(0.5, radius), width + 2 * EDGE));
     this.shade(picture, seen);
     context.putImageData(this.image, 0, 0);
@@ -120,8 +122,6 @@ export class Raster {
     this.unit = stamp.length === 2 ? 1 : FULL;
   }
 
-  private unit = 1; // the weight of one point in the sums
-
   /** Opacity, out of 256, for each weight: a lone point shows, and the densest parts are solid. */
   private opacities(seen: number): Uint16Array {
     const some = [];
@@ -130,7 +130,7 @@ export class Raster {
       if (weight) some.push(weight);
     }
     const top = Math.min(60_000, Math.max(3 * this.unit, Math.ceil(quantile(some, 0.99) ?? 0)));
-    const lone = seen > 400_000 ? 0.3 : 0.5;
+    const lone = seen > CROWDED ? 0.4 : 0.55;
     return Uint16Array.from({ length: top + 1 }, (_, weight) => {
       const points = weight / this.unit;
       return (

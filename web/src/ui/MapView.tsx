@@ -3,6 +3,7 @@ import { useSignal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import {
   type Camera,
+  countUnplaced,
   HOME,
   insidePolygon,
   nearestPoint,
@@ -44,6 +45,7 @@ export function MapView({ pane, place }: { pane: Pane; place: number }) {
     useMemo(() => playing && paintFrame(playing, palette, isDark), [playing, palette, isDark]) ??
     store.selectedPaint.value;
   const axes = playing ? (frame?.points ?? playing.film.points) : layout.axes;
+  const unplaced = useMemo(() => countUnplaced(layout.axes), [layout.axes]);
   const noun = useRef("");
   noun.current = playing?.film.noun ?? (layout.counts ? "cells" : "rows");
   const before = useRef({ layout, seen, size, all: 0 });
@@ -196,7 +198,10 @@ export function MapView({ pane, place }: { pane: Pane; place: number }) {
         />
       )}
       <p class="status">
-        <span>{status}</span>
+        <span>
+          {status}
+          {unplaced > 0 && !playing && `; ${whole(unplaced)} have no place on this map`}
+        </span>
         {layout.tail && camera === HOME && (
           <button type="button" onClick={() => setWidened(pane)}>
             Fit the {counted(layout.tail.size, "farthest row")} too

@@ -33,14 +33,19 @@ export function Tags({ layout, seen, size }: View) {
         .sort((a, b) => b.size - a.size)
         .slice(0, 60)
         .map((cluster) => {
-          const [x, y] = project(seen, places.get(cluster.id) ?? [Number.NaN]);
+          const { place = [Number.NaN], radius = 0 } = places.get(cluster.id) ?? {};
+          const [x, y] = project(seen, place);
+          const reach = (radius * Math.abs(seen[5])) / layout.scale[1];
           if (!(x > 0 && x < size[0] && y > 0 && y < size[1])) return null;
           for (const text of [`${cluster.id}  ${store.nameOf(cluster)}`, String(cluster.id)]) {
             const width = Math.min(230, 34 + 6.3 * text.length);
             const left = Math.max(width / 2, Math.min(size[0] - width / 2, x));
-            const top = [y, y - 24, y + 24, y - 48, y + 48].find((each) =>
-              isFree(left, each, width),
-            );
+            // A small cluster would vanish under its own name.
+            const shifts =
+              reach < 28 ? [-reach - 17, reach + 17, -reach - 41] : [0, -24, 24, -48, 48];
+            const top = shifts
+              .map((shift) => y + shift)
+              .find((each) => each > 12 && isFree(left, each, width));
             if (top === undefined) continue;
             taken.push([left, top, width]);
             return (
