@@ -74,6 +74,17 @@ def test_a_lasso_is_explained_and_exported(page, result, people):
     assert {"'=1+1", "'=regulars", people.column_names[3], str(people["joined"][0])} <= cells
 
 
+def test_two_selections_are_compared(page, result, people):
+    page.locator(".tag", has_text=result.summary["clusters"][0]["name"]).click()
+    page.get_by_role("button", name="Compare with another").click()
+    page.locator(".tag", has_text=result.summary["clusters"][1]["name"]).click()
+    expect(page.locator(".panel h2")).to_contain_text("Cluster 1")
+    line = page.locator(".difference").filter(has=page.get_by_text("age", exact=True))
+    *_, ours, _, theirs = line.locator("span").inner_text().replace("−", "-").split()
+    means = [people["age"].to_numpy()[result.labels == cluster].mean() for cluster in (1, 0)]
+    assert [float(ours), float(theirs)] == pytest.approx(means, 0.01)
+
+
 def test_hover_search_neighbours_and_legends(page, result, people):
     places, box = pixels(page, result.coordinates), page.locator("canvas").bounding_box()
     row = places[:, 0].argmax()
