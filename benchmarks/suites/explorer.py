@@ -62,7 +62,7 @@ def _measure(browser: Any, n: int, width: int, dims: int) -> Iterator[tuple[str,
     page = browser.new_page(viewport={"width": 1366, "height": 768})
     page.set_content("<p>Started.</p>")  # the browser's own start is not timed
     start = time.perf_counter()
-    with Server(result._session(), listen(0)) as server:
+    with Server(result.session(), listen(0)) as server:
         with page.expect_response("**/warm"):
             page.goto(server.url)
             page.wait_for_function("() => document.querySelector('canvas[data-rest=true]')")

@@ -16,6 +16,7 @@ from shoal.analysis.job import run_job
 from shoal.analysis.model import Model, Placement
 from shoal.analysis.preparation import Preparation
 from shoal.analysis.request import FORMATS, Request, one_of
+from shoal.analysis.study import Study
 from shoal.errors import ShoalError
 from shoal.estimators.base import Estimator
 from shoal.explorer.command import request_json
@@ -114,14 +115,15 @@ class Result:
                 raise ShoalError(
                     "The notebook widget needs Shoal's [notebook] extra, which is anywidget."
                 ) from error
-            return Widget(self._session())
+            return Widget(self.session())
         from shoal.explorer.server import Server, listen
 
-        server = Server(self._session(), listen(port))
+        server = Server(self.session(), listen(port))
         server.announce(browser)
         return server.wait() if wait else server
 
-    def _session(self, source: str | None = None) -> "Session":
+    def session(self, source: str | None = None) -> "Session":
+        """The explorer's side of this result, for a host to serve. `source` is as it was typed."""
         from shoal.explorer.found import Found
         from shoal.explorer.session import Session
 
@@ -235,7 +237,8 @@ def analyze(
 
 def analyze_table(table: Table, request: Request, reading: ReadOptions) -> Result:
     """`analyze`, for a table that has been read."""
-    model, placement, summary = run_job(table, request, reading)
+    options = {name: value for name, value in vars(reading).items() if value is not None}
+    model, placement, summary = run_job(Study.of(table, request), request, options)
     return Result(table, model, placement, summary | {"request": request_json(request)})
 
 

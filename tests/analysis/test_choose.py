@@ -47,7 +47,7 @@ def test_a_rare_group_at_the_end_of_many_rows_is_found_and_drawn(rng):
     assert [cluster["size"] for cluster in result.summary["clusters"]] == pytest.approx(
         sizes, abs=5
     )
-    assert result.summary["sampling"]["the choice of method and count"] == 8000
+    assert result.summary["sampling"]["choice"] == 8000
     assert any("Tiny cluster: 3" in remark for remark in result.summary["remarks"])
     assert {"0", "1", "2", "3"} <= {text.get_text() for text in result.plot().texts}
 

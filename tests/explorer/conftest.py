@@ -27,7 +27,7 @@ class Client:
     """Asks a session questions as the front end does, but speaks of rows by their numbers."""
 
     def __init__(self, result):
-        self.session = result._session()
+        self.session = result.session()
         self.order = self.session._order
 
     def ask(self, question, *masks, **given):
@@ -87,7 +87,7 @@ def client(result):
 
 @pytest.fixture
 def server(result):
-    with Server(result._session(), listen(0)) as server:
+    with Server(result.session(), listen(0)) as server:
         yield server
 
 

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import shoal
 from shoal.api import open_result
 from shoal.cli import app
-from shoal.explorer import lookup, runs
+from shoal.explorer import lookup
 from shoal.progress import report
 
 
@@ -70,7 +70,7 @@ def test_failed_and_cancelled_work_leaves_the_results(client, monkeypatch):
         while not threading.Event().wait(0.01):
             report("waiting")
 
-    monkeypatch.setattr(runs, "fit_clusterer", endless)
+    monkeypatch.setattr("shoal.analysis.job.fit_clusterer", endless)
     number = client.ask("rerun", run=0, request={"n_clusters": 5}, whole=True)
     with pytest.raises(shoal.ShoalError, match="under way"):
         client.ask("evidence", run=0)

@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from shoal.analysis import assess, wording
-from shoal.analysis.job import collected_warnings, fit_clusterer
+from shoal.analysis.clustering import fit_clusterer
+from shoal.analysis.job import collected_warnings
 from shoal.analysis.mapping import fit_map
 from shoal.analysis.methods import new_clusterer
 from shoal.analysis.reach import wider_reach
@@ -123,43 +124,33 @@ def comparison_figure(comparison: Comparison) -> Figure:
     chosen = next(entry for entry in methods if entry.name == comparison.chosen)
     parts = {
         f"Methods, on the {wording.map_name(best.name)}": [
-            (
-                best,
-                e,
-                wording.method_name(e.name),
-                f"silhouette {e.scores.get('silhouette', np.nan):.2f}",
-                e.seconds,
-            )
-            for e in methods
+            (best, e, _method_title(e)) for e in methods
         ],
         f"Maps, coloured by {wording.method_name(chosen.name)}": [
-            (
-                e,
-                chosen,
-                wording.map_name(e.name),
-                f"neighbours kept {e.scores['neighbors_kept']:.0%}",
-                e.seconds,
-            )
-            for e in maps
+            (e, chosen, _map_title(e)) for e in maps
         ],
     }
     heights = [-(-len(panels) // _PANELS_A_ROW) for panels in parts.values()]
     figure = new_figure(3 * _PANELS_A_ROW, 3.1 * sum(heights) + 0.8)
     figure.suptitle(as_text(comparison.title, 110), color=INK, weight="bold")
-    for part, height, (heading, panels) in zip(
-        np.ravel(figure.subfigures(2, height_ratios=heights)), heights, parts.items(), strict=True
-    ):
-        part.suptitle(heading, color=INK, size=11)
-        for place, (places, labels, name, score, seconds) in enumerate(panels, 1):
+    bands = figure.add_gridspec(2, height_ratios=heights)
+    for band, (heading, panels) in enumerate(parts.items()):
+        (part := figure.add_subfigure(bands[band])).suptitle(heading, color=INK, size=11)
+        for place, (places, labels, title) in enumerate(panels, 1):
+            ax = part.add_subplot(heights[band], _PANELS_A_ROW, place)
             points = np.column_stack([places.result, np.zeros(len(places.result))])
-            ax = plot_map(
-                points,
-                labels.result,
-                ax=part.add_subplot(height, _PANELS_A_ROW, place),
-                categorical=True,
-            )
-            ax.set(xticks=[], yticks=[])
-            ax.set_title(f"{name}\n{score}, {seconds:.2f} s", size=9, color=INK)
+            plot_map(points, labels.result, ax=ax, categorical=True).set(xticks=[], yticks=[])
+            ax.set_title(title, size=9, color=INK)
             if legend := ax.get_legend():
                 legend.remove()
     return figure
+
+
+def _method_title(entry: Entry) -> str:
+    score = entry.scores.get("silhouette", np.nan)
+    return f"{wording.method_name(entry.name)}\nsilhouette {score:.2f}, {entry.seconds:.2f} s"
+
+
+def _map_title(entry: Entry) -> str:
+    score = entry.scores["neighbors_kept"]
+    return f"{wording.map_name(entry.name)}\nneighbours kept {score:.0%}, {entry.seconds:.2f} s"

@@ -170,23 +170,24 @@ class Explainer:
             clusters.append(
                 {
                     "id": cluster,
-                    "name": self._name(columns, categories) if size < sizes.sum() else "all rows",
+                    "name": self.name(columns, categories) if size < sizes.sum() else "all rows",
                     "size": int(size),
                     "share": float(size / len(self.labels)),
                     "columns": columns,
                     "other_columns": self.others.notable(cluster, 2) if self.others else [],
                     "categories": categories[:4],
-                    "rule": self._rule(cluster, categories, seed) if has_rule else None,
+                    "rule": self.best_rule(cluster, categories, seed) if has_rule else None,
                 }
             )
-        _tell_apart(clusters)
+        tell_apart(clusters)
         return clusters
 
     def _of_features(self, categories: list[dict[str, Any]]) -> list[dict[str, Any]]:
         features = {levels.name for levels in self.levels if levels.is_feature}
         return [found for found in categories if found["column"] in features]
 
-    def _name(self, columns: list[dict[str, Any]], categories: list[dict[str, Any]]) -> str:
+    def name(self, columns: list[dict[str, Any]], categories: list[dict[str, Any]]) -> str:
+        """The one or two strongest of these traits, in a few words."""
         traits = [(abs(c["effect"]), f"{_degree(c['effect'])} {c['column']}") for c in columns]
         traits += [
             (3 * (c["share"] - c["overall"]), f"{c['column']} = {c['value']}")
@@ -198,7 +199,7 @@ class Explainer:
             or "near the average"
         )
 
-    def _rule(
+    def best_rule(
         self, cluster: int, categories: list[dict[str, Any]], seed: int
     ) -> dict[str, Any] | None:
         members, assigned, rules = self.labels == cluster, self.labels >= 0, []
@@ -227,7 +228,7 @@ def _can_explain(decision: Decision) -> bool:
     )
 
 
-def _tell_apart(clusters: list[dict[str, Any]]) -> None:
+def tell_apart(clusters: list[dict[str, Any]]) -> None:
     """Where clusters got one name, add to each the mean of its first column."""
     uses = Counter(cluster["name"] for cluster in clusters)
     for cluster in clusters:

@@ -28,7 +28,7 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _own_files(folder: Path) -> list[str]:
+def own_files(folder: Path) -> list[str]:
     """The files of an earlier result here that nobody has changed since, the summary first."""
     path = folder / SUMMARY
     try:
@@ -53,7 +53,7 @@ def check_folder(folder: Path, rows_format: str, inputs: Iterable[Path]) -> list
     """Raise unless a result can be written here. Gives the files that it will replace."""
     if os.path.lexists(folder) and not folder.is_dir():
         raise ShoalError(f"{folder} is not a folder. Choose another output.")
-    own = _own_files(folder)
+    own = own_files(folder)
     if rows_format == PRIVATE and folder.is_dir():
         present = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
         if others := sorted(present - set(file_names(PRIVATE))):

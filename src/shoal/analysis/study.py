@@ -12,6 +12,7 @@ from shoal.analysis.profiles import category_codes
 from shoal.analysis.request import Request
 from shoal.analysis.roles import Decision, decide_roles
 from shoal.errors import ShoalError
+from shoal.estimators.base import threaded
 from shoal.progress import report
 from shoal.tables import Table
 from shoal.tables.table import counted
@@ -27,6 +28,7 @@ class Study:
     prepared: Prepared
 
     @classmethod
+    @threaded
     def of(cls, table: Table, request: Request, decisions: list[Decision] | None = None) -> "Study":
         report("preparing")
         decisions = decisions or decide_roles(table, request)

@@ -22,6 +22,12 @@ _MAPS = {
     "spectral": "spectral embedding",
     "neighbors": "neighbour map",
 }
+_SAMPLED = {
+    "choice": "The choice of method and count",
+    "clustering": "The clustering, before it was extended to all rows,",
+    "map": "The map, before it was extended to all rows,",
+    "silhouette": "The silhouette",
+}
 _SCALES = {
     "standard": "standardised",
     "range": "scaled to their ranges",
@@ -202,7 +208,7 @@ def sections(summary: Summary) -> dict[str, list[str]]:
         "Values": cleaning_lines(summary["preparation"]),
         "Reading": summary["reading"],
         "Samples": [
-            f"{what[0].upper()}{what[1:]} used {size:,} of the rows."
+            f"{_SAMPLED[what]} used {size:,} of the rows."
             for what, size in summary["sampling"].items()
         ],
     }

@@ -41,9 +41,9 @@ def explore(
                     f"{source} is a finished result. Change its options in the explorer, or give "
                     "them with the table itself."
                 )
-            session = result._session()
+            session = result.session()
         else:
-            session = analyze_table(read_table(source, reading), request, reading)._session(source)
+            session = analyze_table(read_table(source, reading), request, reading).session(source)
         server = Server(session, listener)
     server.announce(browser)
     typer.echo("Press Ctrl-C to stop.", err=True)

@@ -51,8 +51,8 @@ class Comparer(Explainer):
         notable = self.features.notable(0, 5) if self.features else []
         shares = [share for levels in self.levels for share in _shares(levels)]
         return {
-            "name": self._name(notable, common),
-            "rule": self._rule(0, common, seed),
+            "name": self.name(notable, common),
+            "rule": self.best_rule(0, common, seed),
             "columns": self._strongest(),
             "categories": sorted(shares, key=lambda s: s["otherShare"] - s["share"])[
                 :_MOST_CATEGORIES

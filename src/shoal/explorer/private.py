@@ -13,7 +13,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from shoal.analysis import wording
-from shoal.analysis.explain import Explainer, _tell_apart
+from shoal.analysis.explain import Explainer, tell_apart
 from shoal.analysis.roles import decide_roles
 from shoal.errors import ShoalError
 from shoal.explorer.command import request_of
@@ -77,7 +77,7 @@ def _clusters(table: Table, full: Json, labels: np.ndarray, numbers: np.ndarray)
         _cluster(explainer, cluster, int(number), tallies)
         for cluster, number in zip(explainer.describe(full["seed"]), numbers, strict=True)
     ]
-    _tell_apart(clusters)
+    tell_apart(clusters)
     return clusters
 
 
@@ -98,7 +98,7 @@ def _cluster(
 
     keys = ("columns", "other_columns", "categories")
     facts = {key: [rounded(found) for found in cluster[key] if is_safe(found)] for key in keys}
-    name = explainer._name(facts["columns"], facts["categories"])
+    name = explainer.name(facts["columns"], facts["categories"])
     return {"id": number, "name": name, "size": cluster["size"], "share": cluster["share"], **facts}
 
 

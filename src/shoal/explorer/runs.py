@@ -4,21 +4,20 @@ import threading
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from shoal.analysis.job import _findings, collected_warnings, fit_clusterer
-from shoal.analysis.mapping import Map, extra_axes, fit_map
-from shoal.analysis.methods import SharedGraph, split_settings
-from shoal.analysis.model import Model, Placement
+from shoal.analysis.clustering import Clustering
+from shoal.analysis.job import run_job
+from shoal.analysis.mapping import Map
+from shoal.analysis.methods import split_settings
+from shoal.analysis.model import Placement
 from shoal.analysis.prepare import Plan
 from shoal.analysis.request import Request
 from shoal.analysis.roles import decide_roles
 from shoal.analysis.study import Study
 from shoal.explorer.command import request_json
 from shoal.explorer.found import Json, Run
-from shoal.rows.threads import own_threads
 from shoal.tables import Table
 
 _OF_PREPARATION = (
@@ -83,43 +82,30 @@ class Runner:
             )
         if keeps_map:
             request = replace(request, map=base.summary["map"])
-        cautions = list[str]()
-        with own_threads():
-            study = (
-                self.study(base) if is_prepared else Study.of(part_of(self._table, rows), request)
-            )
-            X, usable, _ = study.prepared
-            everywhere = usable if rows is None else _widened(usable, rows, self._table.n_rows)
-            graph = SharedGraph(X)
-            with collected_warnings(cautions):
-                method, clusterer, choice = (
-                    _old_clusters(base) if keeps_clusters else fit_clusterer(X, request, graph)
-                )
-                labels = clusterer.labels_
-                show(Placement.spread_over(everywhere, labels, X[:, :0], None).labels)
-                found = (
-                    _old_map(base) if keeps_map else _new_map(study, request, labels, graph, choice)
-                )
-            model = _model(base, study, request, clusterer, None if keeps_map else found)
-            places = (
-                base.placement.coordinates[everywhere]
-                if keeps_map
-                else model.complete(X, found.coordinates)
-            )
-            results = labels, places, model.memberships(X)
-            placement = Placement.spread_over(usable, *results)
-            summary = base.summary | _findings(study, request, model, placement, found, choice)
-        summary |= {
-            "source": study.table.name,
-            "rows": study.table.n_rows,
-            "method": method,
-            "map": found.name,
-            "choice": choice,
-            "remarks": [*summary["remarks"], *cautions],
-            "request": request_json(request),
-        }
+        study = self.study(base) if is_prepared else Study.of(part_of(self._table, rows), request)
+        X, usable, _ = study.prepared
+        everywhere = usable if rows is None else _widened(usable, rows, self._table.n_rows)
+
+        def widened(labels: np.ndarray) -> np.ndarray:
+            return Placement.spread_over(everywhere, labels, X[:, :0], None).labels
+
+        model, placement, summary = run_job(
+            study,
+            request,
+            base.model.reading,
+            clustering=_old_clusters(base) if keeps_clusters else None,
+            found=_old_map(base, everywhere) if keeps_map else None,
+            on_labels=lambda labels: show(widened(labels)),
+        )
+        summary = base.summary | summary | {"request": request_json(request)}
         if rows is not None:
-            placement = Placement.spread_over(everywhere, *results)
+            labels, places, shares = placement
+            placement = Placement.spread_over(
+                everywhere,
+                labels[usable],
+                places[usable],
+                None if shares is None else shares[usable],
+            )
             _renumber(summary, rows)
         if keeps_map:
             placement = placement._replace(coordinates=base.placement.coordinates)
@@ -129,18 +115,10 @@ class Runner:
         return Run(new_id, request, model, placement, summary, map_id, rows)
 
 
-def _model(base: Run, study: Study, request: Request, clusterer: Any, new: Map | None) -> Model:
-    model = replace(base.model, preparation=study.plan.preparation, clusterer=clusterer)
-    if new is None:
-        return model
-    extra = extra_axes(study.prepared.X, new.coordinates, request.dims, request.seed)
-    return replace(model, mapper=new.mapper, dims=request.dims, extra_axes=extra)
-
-
-def _old_clusters(base: Run) -> tuple[str, Any, Json | None]:
+def _old_clusters(base: Run) -> Clustering:
     clusterer = copy(base.model.clusterer)
     clusterer.labels_ = base.placement.labels[base.placed]  # a model file holds none
-    return base.summary["method"], clusterer, base.summary["choice"]
+    return Clustering(base.summary["method"], clusterer, base.summary["choice"])
 
 
 def _same(first: Request, second: Request, names: tuple[str, ...]) -> bool:
@@ -165,18 +143,16 @@ def _same_map(base: Run, request: Request) -> bool:
     )
 
 
-def _old_map(base: Run) -> Map:
+def _old_map(base: Run, placed: np.ndarray) -> Map:
     reason, coordinates = base.summary["map_details"]["reason"], base.placement.coordinates
     extra = base.model.extra_axes
     own = coordinates.shape[1] - (0 if extra is None else extra.shape[1])
-    return Map(base.summary["map"], reason, base.model.mapper, coordinates[:, :own])
-
-
-def _new_map(
-    study: Study, request: Request, labels: np.ndarray, graph: SharedGraph, choice: Json | None
-) -> Map:
-    given, is_continuum = split_settings(request).for_map, bool(choice and choice["is_continuum"])
-    return fit_map(study.prepared.X, request, given, study.classes(labels), graph, is_continuum)
+    return Map(
+        base.summary["map"],
+        reason,
+        base.model.mapper,
+        coordinates.compress(placed, axis=0)[:, :own],
+    )
 
 
 def _widened(usable: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:

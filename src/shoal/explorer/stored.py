@@ -34,7 +34,7 @@ def read_summary(path: Path) -> Json | None:
         raise ShoalError(f"{path} was written by another version of Shoal, in another format.")
     if summary.get("private"):
         raise ShoalError(f"{path} is private and holds no rows. Open its report.html.")
-    if changed := sorted(set(summary.get("files", ())) - set(folder._own_files(path)) - _PICTURES):
+    if changed := sorted(set(summary.get("files", ())) - set(folder.own_files(path)) - _PICTURES):
         raise ShoalError(
             f"{path / changed[0]} is missing or has been changed since it was written."
         )
