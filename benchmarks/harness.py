@@ -39,6 +39,7 @@ class Case:
     score: Callable[[Any, Any], float]  # untimed: from the data and an answer to its quality
     higher_is_better: bool = False
     slack: float = 1e-4  # the share by which Shoal's score may trail a peer's and be as good
+    in_process: bool = True  # False where the work is a command, whose memory is not seen
     group: str = ""  # cases of one group get a geometric mean
 
 

@@ -43,7 +43,14 @@ def process(name: str, *arguments: str, cold: bool = False) -> Case:
     work = Contender(
         "Shoal", partial(command, list(arguments), cold), warm=(lambda _: None) if cold else None
     )
-    return Case(name, scratch_folder, [work], "clusters", lambda _, out: out.count("\nCluster "))
+    return Case(
+        name,
+        scratch_folder,
+        [work],
+        "clusters",
+        lambda _, out: out.count("\nCluster "),
+        in_process=False,
+    )
 
 
 def by_silhouette(X: np.ndarray) -> np.ndarray:
@@ -65,6 +72,8 @@ def cases(data: Path | None) -> Iterator[Case]:
     yield process("`shoal run demo:digits`", "run", "demo:digits")
     yield process("`shoal run demo:digits`, the first time ever", "run", "demo:digits", cold=True)
     yield process("`shoal run`, a CSV of 50,000 × 12", "run", "table.csv")
+    plain = "--method kmeans -k 6 --map pca"
+    yield process(f"The same, with `{plain}`", "run", "table.csv", *plain.split())
     if data:
         for name, file in {
             "forest cover, 50,000 × 55": "covertype_50k.parquet",

@@ -47,7 +47,9 @@ def _tried(trials: Trials, modes: Modes, method: str, count: int) -> Candidate:
 def _groups(
     trials: Trials, modes: Modes, evidence: str, methods: list[str], count: int, handicap: float
 ) -> Groups:
-    rivals = [_tried(trials, modes, method, count) for method in methods]
+    rivals = [_tried(trials, modes, methods[0], count)]
+    if rivals[0].score < 1 - handicap or len(trials.distinct) <= _FEW_ROWS:  # else none can win
+        rivals += [_tried(trials, modes, method, count) for method in methods[1:]]
     best = max(rivals, key=lambda rival: rival.score - handicap * (rival.method == "spectral"))
     return Groups(modes, evidence, rivals, best)
 
@@ -111,13 +113,10 @@ def _by_groups(trials: Trials, groups: Groups, vary_count: bool) -> dict[str, An
         if vary_count and 1 < k <= len(trials.distinct) and k != best.n_clusters
     ]
     others = [_tried(trials, groups.modes, best.method, k) for k in counts]
-    finds = ""
+    finds = f", and {method_name(best.method)} finds them"
     if len(rivals) > 1:
         is_best = best.score > min(rival.score for rival in rivals)
-        finds = (
-            f", and {method_name(best.method)} finds them "
-            f"{'best' if is_best else 'about as well as spectral clustering'}"
-        )
+        finds += " best" if is_best else " about as well as spectral clustering"
     return _grounds(
         best, rivals + others, f"{groups.evidence}{finds}.", "agreement with those groups"
     )

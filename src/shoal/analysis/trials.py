@@ -70,7 +70,7 @@ class Trials:
             weights = self.sample.weighted(np.ones(len(self.sample)))[self.distinct]
             return landscapes(self.graph, weights)
         with watch(None):
-            mapper = NeighborMap(min_dist=0.0, random_state=self.seed)
+            mapper = NeighborMap(min_dist=0.0, n_epochs=200, random_state=self.seed)
             places = mapper.fit_transform(self.sample.X, graph=self._near)[self.distinct]
             graph = neighbor_graph(places, max(SCALES), random_state=self.seed)
         return [LayoutLandscape(graph)]
