@@ -45,3 +45,8 @@ def blobs():
         return (centres[groups] + rng.normal(size=(n, width))).astype(dtype)
 
     return make
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) else None
