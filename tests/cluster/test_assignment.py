@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
@@ -31,6 +31,7 @@ KINDS = {
     st.sampled_from([np.float32, np.float64]),
     st.integers(0, 1000),
 )
+@example("heavy tails", 701, 1, 17, np.float32, 0)
 def test_labels_and_sums_follow_moving_centres(kind, n, width, count, dtype, seed):
     rng = np.random.default_rng(seed)
     X, weights = KINDS[kind](rng, (n, width)).astype(dtype), rng.integers(1, 4, n)

@@ -41,7 +41,8 @@ IRIS = {
 
 def plain_memberships(X, centres, m):
     squared = cdist(X, centres, "sqeuclidean")
-    u = squared ** (-1 / (m - 1))
+    floored = np.maximum(squared, 1e-300)  # a centre can end on a row
+    u = (floored.min(axis=1, keepdims=True) / floored) ** (1 / (m - 1))
     return u / u.sum(axis=1, keepdims=True), squared
 
 

@@ -7,7 +7,7 @@ import zipfile
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from shoal.errors import Cancelled, ShoalError
@@ -228,6 +228,7 @@ _ROWS = st.tuples(_WORDS, st.floats(-1e9, 1e9), st.none() | st.integers(-(10**17
 
 @settings(max_examples=80, deadline=None, derandomize=True, database=None)
 @given(st.lists(_ROWS, min_size=1, max_size=8), st.sampled_from(",;\t|"), st.booleans())
+@example([("w\n\tw", 0.0, None)], "\t", True)
 def test_what_the_csv_module_writes_comes_back(tmp_path_factory, rows, separator, quote_all):
     rows = [("first", 0.5, 1), *rows]
     path = tmp_path_factory.mktemp("round") / "t.csv"

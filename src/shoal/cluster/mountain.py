@@ -206,7 +206,7 @@ class MountainClustering(PeakClusterer):
     Examples
     --------
     >>> from shoal import MountainClustering
-    >>> X = [[0.0], [0.0], [1.0], [9.0], [10.0]]
+    >>> X = [[0.0], [0.2], [0.4], [9.6], [10.0]]
     >>> MountainClustering(grid=11).fit(X).labels_.tolist()
     [0, 0, 0, 1, 1]
     """

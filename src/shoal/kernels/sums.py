@@ -5,8 +5,8 @@ import numpy as np
 from shoal.kernels.jit import kernel
 
 # The columns that follow a cluster's d sums.
-WEIGHT, COUNT, HEFT = -3, -2, -1
-EXTRA_COLUMNS = 3
+WEIGHT, COUNT, HEFT, LOST = -4, -3, -2, -1
+EXTRA_COLUMNS = 4
 
 
 def arrivals(n: int) -> np.ndarray:
@@ -28,9 +28,10 @@ def move_rows(
 ) -> bool:
     """Take each moved row out of its old cluster's totals (−1: none) and add it to its new one's.
 
-    A cluster's totals are Σw(x − origin), Σw, its rows of positive weight, and its heft
-    Σw‖x − origin‖₁. Empty `stretch` or `weights` mean ones. Returns False if a row so outweighed
-    the cluster it left that the subtraction cost precision: the totals must then be summed afresh.
+    A cluster's totals are Σw(x − origin), Σw, its rows of positive weight, its heft
+    Σw‖x − origin‖₁, and the heft that it has lost. Empty `stretch` or `weights` mean ones. Returns
+    False if what left a cluster so outweighs the rest that subtracting it cost precision: the
+    totals must then be summed afresh.
     """
     width, precise = X.shape[1], True
     for m in range(len(moves)):
@@ -49,9 +50,10 @@ def move_rows(
             sums[WEIGHT] += sign * weight
             sums[COUNT] += sign
             sums[HEFT] += sign * heft
+            sums[LOST] += side * heft
             if sums[COUNT] == 0:
                 for f in range(len(sums)):
                     sums[f] = 0
-            elif side and (sums[HEFT] < 1e-4 * heft or sums[WEIGHT] < 1e-4 * weight):
+            elif side and (sums[HEFT] < 1e-4 * sums[LOST] or sums[WEIGHT] < 1e-4 * weight):
                 precise = False
     return precise

@@ -82,7 +82,9 @@ def _fit(dialect: Dialect, lines: Sequence[str]) -> float:
     words = [cell for cell in cells if not is_plain_number(cell)]
     numbers = 1 - len(words) / max(1, len(cells))
     pattern = _ANY_SEPARATOR if width > 1 else _SEPARATOR_OR_SPACED_NUMBER
-    unsplit = sum(map(bool, map(pattern.search, words))) / max(1, len(cells))
+    # The dialect's own separator can only be in a cell that was quoted, which is no fault.
+    unquoted = (word.replace(dialect.separator.strip(" "), "") for word in words)
+    unsplit = sum(map(bool, map(pattern.search, unquoted))) / max(1, len(cells))
     return len(even) / len(rows) + 0.4 * numbers - (unsplit if width == 1 else 0.5 * unsplit)
 
 
