@@ -4,6 +4,7 @@ from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import shoal
+from shoal.analysis.choose import choose
 
 
 @pytest.mark.parametrize(
@@ -58,3 +59,11 @@ def test_a_rare_group_at_the_end_of_many_rows_is_found_and_drawn(rng):
 )
 def test_few_distinct_rows(X, sizes):
     assert [cluster["size"] for cluster in shoal.analyze(X).summary["clusters"]] == sizes
+
+
+def test_a_fit_that_joins_a_small_group_to_part_of_another_has_lost_it(rng):
+    truth = np.repeat([0, 1, 2], [900, 500, 40])
+    X = (rng.normal(size=(1440, 2)) + 15 * truth[:, None]).astype(np.float32)
+    choice = choose(X, "spectral", None, 0)
+    assert not choice.is_lost_by(truth)
+    assert choice.is_lost_by(np.where(np.arange(1440) < 200, 2, truth))

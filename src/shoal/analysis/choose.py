@@ -12,11 +12,10 @@ import numpy as np
 from shoal.analysis.modes import Modes
 from shoal.analysis.trials import Trials, agreement
 from shoal.analysis.wording import method_name
-from shoal.scores.clusters import cross_table
 
 _MOST_GROUPS, _MOST_SLICES, _MOST_BY_GAP = 100, 5, 12
 _ALWAYS_TRIED = range(2, 9)
-_WIDE_GAP, _FEW_ROWS = 2.1, 3000
+_WIDE_GAP, _FEW_ROWS = 2.5, 3000
 # Adjusted Rand indices: two methods agree; one finds the groups, or confirms them; halves agree.
 _SAME, _FINDS, _CONFIRMS, _STABLE = 0.75, 0.7, 0.9, 0.8
 _BULK = 0.9  # the share of the rows past which one cluster is the whole table
@@ -185,11 +184,16 @@ class Choice(NamedTuple):
             return False
         trials, modes = self.trials, self.groups.modes
         core = trials.distinct[modes.is_core]
-        in_all, in_sample = (
-            len(set(cross_table(modes.labels[modes.is_core], found[core]).argmax(axis=1)))
-            for found in (labels[trials.rows], trials.labels(self.method, self.n_clusters))
-        )
-        return in_all < in_sample
+        weights = trials.sample.weighted(np.ones(len(trials.sample)))[core]
+
+        def recovered(found: np.ndarray) -> int:
+            """The groups that make up most of the cluster that holds most of them."""
+            shared = np.zeros((modes.n_peaks, found.max() + 1))
+            np.add.at(shared, (modes.labels[modes.is_core], found[core]), weights)
+            return int((shared.argmax(axis=0)[shared.argmax(axis=1)] == range(len(shared))).sum())
+
+        in_sample = trials.labels(self.method, self.n_clusters)
+        return recovered(labels[trials.rows]) < recovered(in_sample)
 
 
 def choose(X: np.ndarray, method: str, count: int | None, seed: int) -> Choice:
