@@ -136,6 +136,8 @@ def describe_map(found: Map, names: list[str], dims: int) -> dict[str, Any]:
     elif found.name == "lda":
         axes = list(mapper.axis_names_)
     elif found.name == "factors":
+        from shoal.maps.factors import FLOOR
+
         shares = mapper.explained_variance_ratio_
         members = [[names[c] for c in columns] for columns in mapper.factor_columns()]
         axes = [f"Factor {n} ({percent(share)})" for n, share in enumerate(shares, 1)]
@@ -150,7 +152,7 @@ def describe_map(found: Map, names: list[str], dims: int) -> dict[str, Any]:
                 for axis, m in zip(axes, members, strict=True)
             ),
         ]
-        if floored := [names[c] for c in np.flatnonzero(mapper.uniquenesses_ <= 0.005 + 1e-9)]:
+        if floored := [names[c] for c in np.flatnonzero(mapper.uniquenesses_ <= FLOOR + 1e-9)]:
             details["notes"].append(
                 f"The factors explain all of {some(floored)}, as when columns repeat each "
                 "other: their uniqueness is held at its floor."

@@ -9,6 +9,7 @@ import numpy as np
 from shoal.analysis.request import MAPS, METHODS, Request
 from shoal.errors import ShoalError
 
+OWN_DEFAULTS = {"fuzzy": {"m": "auto"}}  # where a run differs from the estimator
 _HAS_OWN_OPTION = {"n_clusters": "-k", "random_state": "--seed"}
 
 
@@ -67,7 +68,7 @@ def _build(public_name: str, seed: int, parameters: dict[str, Any]) -> Any:
 
 def new_clusterer(method: str, n_clusters: int | None, seed: int, given: dict[str, Any]) -> Any:
     """None for `n_clusters` leaves the count to a method that has its own stop."""
-    defaults = {"m": "auto"} if method == "fuzzy" else {}
+    defaults = OWN_DEFAULTS.get(method, {})
     return _build(METHODS[method], seed, {"n_clusters": n_clusters, **defaults, **given})
 
 

@@ -4,7 +4,7 @@ A feature enters the distance. A describing column only helps to explain the clu
 rows, and an ignored column is just carried along.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -251,3 +251,11 @@ def _use_as_label(table: Table, decision: Decision) -> None:
             f"--label must hold 1 to {MOST_CLASSES} classes, but {decision.name!r} has {count:,}."
         )
     decision.role, decision.reason, decision.is_label = "describe", "the --label", True
+
+
+def recorded_roles(table: Table, request: Request, columns: list[dict[str, Any]]) -> list[Decision]:
+    """The decisions of an earlier result, from the `columns` of its summary."""
+    decisions = decide_roles(table, replace(request, columns=(), ignore=()))
+    for decision, column in zip(decisions, columns, strict=True):
+        decision.role, decision.reason = column["role"], column["reason"].partition(";")[0]
+    return decisions

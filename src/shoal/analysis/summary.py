@@ -103,10 +103,15 @@ def _parameters(estimator: Any) -> dict[str, Any]:
     """An estimator's parameters as JSON values, with "auto" replaced by what it came to."""
 
     def plain(name: str, value: Any) -> Any:
-        if callable(value):
-            return getattr(value, "__name__", "function")
         if isinstance(value, str) and value == "auto":
             value = getattr(estimator, f"{name}_", value)
-        return np.asarray(value).tolist()
+        return json_value(value)
 
     return {name: plain(name, value) for name, value in estimator.get_params().items()}
+
+
+def json_value(value: Any) -> Any:
+    """An option or a parameter as JSON. A function stands as its name."""
+    if callable(value):
+        return getattr(value, "__name__", "function")
+    return np.asarray(value).tolist()

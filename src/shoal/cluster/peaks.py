@@ -11,7 +11,7 @@ from shoal.cluster.assignment import Centres
 from shoal.cluster.density import AFFORDABLE, Bumps, Estimate, near, work
 from shoal.estimators.base import Estimator
 from shoal.rows import Block, MemoryRows, Rows
-from shoal.rows.base import kernel_ready, largest
+from shoal.rows.base import as_keys, kernel_ready, largest
 from shoal.rows.budget import require_memory
 from shoal.rows.distances import row_norms
 from shoal.rows.statistics import check_block
@@ -71,7 +71,7 @@ class Surface:
             self._error[doubtful[better]] = local.error[better]
             heights = self._heights[doubtful] - self._cut[doubtful]
         # Copies of one point share one sum.
-        keys = np.ascontiguousarray(points + 0.0).view(f"V{8 * width}").ravel()
+        keys = as_keys(points)
         chosen = np.unique(keys[largest(heights, batch)])
         exact = self.bumps.exact(self.rows, chosen.view(np.float64).reshape(-1, width))
         places = np.minimum(np.searchsorted(chosen, keys), len(chosen) - 1)

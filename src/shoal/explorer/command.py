@@ -5,22 +5,15 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-import numpy as np
-
 from shoal.analysis.request import Request
+from shoal.analysis.summary import json_value
 from shoal.errors import ShoalError
 
 
 def request_json(request: Request) -> dict[str, Any]:
     """A request as `summary.json` keeps it."""
-
-    def plain(value: Any) -> Any:
-        if callable(value):
-            return getattr(value, "__name__", "function")
-        return np.asarray(value).tolist()
-
-    given = {name: plain(value) for name, value in vars(request).items() if name != "settings"}
-    return given | {"settings": {name: plain(value) for name, value in request.settings.items()}}
+    given = {name: json_value(v) for name, v in vars(request).items() if name != "settings"}
+    return given | {"settings": {name: json_value(v) for name, v in request.settings.items()}}
 
 
 def request_of(given: dict[str, Any]) -> Request:

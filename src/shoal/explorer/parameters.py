@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from importlib import import_module
 
+from shoal.analysis.methods import OWN_DEFAULTS
 from shoal.explorer.found import Json
 
 _SET_ELSEWHERE = {"n_clusters", "n_components", "random_state", "record_steps"}
@@ -19,7 +20,7 @@ def parameters_of(public_names: Mapping[str, str], choice: str) -> list[Json]:
     return [
         {
             "name": name,
-            "default": "auto" if (choice, name) == ("fuzzy", "m") else str(parameter.default),
+            "default": str(OWN_DEFAULTS.get(choice, {}).get(name, parameter.default)),
             "help": " ".join(documented.get(name, "").split()),
         }
         for name, parameter in inspect.signature(kind).parameters.items()

@@ -4,7 +4,6 @@ Everything written is built here from a list of what may be said, so that a new 
 summary cannot leak.
 """
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from matplotlib.patches import Patch
 
 from shoal.analysis import wording
 from shoal.analysis.explain import Explainer, tell_apart
-from shoal.analysis.roles import decide_roles
+from shoal.analysis.roles import recorded_roles
 from shoal.errors import ShoalError
 from shoal.explorer.command import request_of
 from shoal.explorer.found import Found, Json, palette, summary_view
@@ -59,9 +58,7 @@ def private_summary(table: Table, found: Found) -> Json:
 
 
 def _clusters(table: Table, full: Json, labels: np.ndarray, numbers: np.ndarray) -> list[Json]:
-    decisions = decide_roles(table, replace(request_of(full["request"]), columns=(), ignore=()))
-    for decision, column in zip(decisions, full["columns"], strict=True):
-        decision.role = column["role"]
+    decisions = recorded_roles(table, request_of(full["request"]), full["columns"])
     explainer = Explainer(table, decisions, full["preparation"]["strays"], labels)
     tallies: dict[Any, np.ndarray] = {
         name: counts

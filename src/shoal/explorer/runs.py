@@ -14,7 +14,7 @@ from shoal.analysis.methods import split_settings
 from shoal.analysis.model import Placement
 from shoal.analysis.prepare import Plan
 from shoal.analysis.request import Request
-from shoal.analysis.roles import decide_roles
+from shoal.analysis.roles import recorded_roles
 from shoal.analysis.study import Study
 from shoal.explorer.command import request_json
 from shoal.explorer.found import Json, Run
@@ -39,9 +39,7 @@ def part_of(table: Table, rows: np.ndarray | None) -> Table:
 def study_of(table: Table, run: Run) -> Study:
     """The study that a result was made from, rebuilt from its model and summary."""
     table, about = part_of(table, run.rows), run.summary["preparation"]
-    decisions = decide_roles(table, replace(run.request, columns=(), ignore=()))
-    for decision, column in zip(decisions, run.summary["columns"], strict=True):
-        decision.role, decision.reason = column["role"], column["reason"].partition(";")[0]
+    decisions = recorded_roles(table, run.request, run.summary["columns"])
     strays = about["strays"]
     if run.rows is not None:
         strays = [stray | {"row": int(run.rows.searchsorted(stray["row"]))} for stray in strays]

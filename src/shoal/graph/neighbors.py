@@ -15,7 +15,7 @@ from shoal.graph.search import Index, build_index
 from shoal.graph.space import Space, fit_space
 from shoal.progress import report
 from shoal.rows import Block, Rows, as_rows, is_lazy
-from shoal.rows.base import sample_numbers
+from shoal.rows.base import as_keys, sample_numbers
 from shoal.rows.budget import memory_budget, require_memory
 from shoal.rows.statistics import refuse_non_finite
 
@@ -219,8 +219,7 @@ def _rare_points(
 
 def _distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct points, which of them each point is, and how often each occurs."""
-    as_bytes = points.view(f"V{points.shape[1] * points.itemsize}").ravel()
-    order = np.argsort(as_bytes, kind="stable")
+    order = np.argsort(as_keys(points), kind="stable")
     ordered = points[order]
     is_first = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
     nodes = np.empty(len(points), np.intp)

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from shoal.maps.precomputed import check_distances
 from shoal.maps.stress import MOST_ANCHORS, as_panels, euclidean_panels, settle
 from shoal.rows import Block
+from shoal.rows.base import as_keys
 from shoal.rows.statistics import fail_on_values
 
 _CHUNK_ROWS = 512
@@ -19,11 +20,6 @@ _GOLDEN = (5**0.5 - 1) / 2
 def scaled(X: np.ndarray, origin: np.ndarray, scale: float) -> np.ndarray:
     """Rows near the origin and of size about 1, so that float32 is enough for them."""
     return ((X - origin) / scale).astype(np.float32, order="C")
-
-
-def as_keys(points: np.ndarray) -> np.ndarray:
-    """Each row as one sortable value. Adding 0 makes −0 and 0 alike."""
-    return np.add(points, 0, order="C").view(f"V{points.shape[1] * points.itemsize}").ravel()
 
 
 def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,12 +9,12 @@ from shoal.errors import ShoalError, ShoalWarning
 from shoal.estimators import parameters as check
 from shoal.estimators.base import Transformer, threaded
 from shoal.maps.pca import principal_components
-from shoal.maps.placing import FixedMap, as_keys, distinct, scaled, spread_anchors
+from shoal.maps.placing import FixedMap, distinct, scaled, spread_anchors
 from shoal.maps.precomputed import check_distances, require_square, require_symmetric
 from shoal.maps.stress import Stress, as_panels, euclidean_panels
 from shoal.progress import report
 from shoal.rows import Rows, as_rows
-from shoal.rows.base import sample_numbers
+from shoal.rows.base import as_keys, sample_numbers
 from shoal.rows.budget import require_memory
 from shoal.rows.statistics import refuse_non_finite
 

@@ -184,3 +184,8 @@ def largest(values: np.ndarray, count: int) -> np.ndarray:
     if count >= len(values):
         return np.arange(len(values))
     return np.argpartition(values, -count)[-count:]
+
+
+def as_keys(points: np.ndarray) -> np.ndarray:
+    """Each row as one sortable value. Adding 0 makes −0 and 0 alike."""
+    return np.add(points, 0, order="C").view(f"V{points.shape[1] * points.itemsize}").ravel()
